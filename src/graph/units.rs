@@ -1,0 +1,93 @@
+//! A file's declarations as units, with ids that survive edits.
+
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::model::ProjectFile;
+use crate::model::facts::{Declaration, Facts, Modifiers, TypeId, TypeRef};
+use crate::model::index::{Unit, UnitId, UnitKind};
+
+/// One unit for each declaration, in the same order.
+pub fn of(file: &ProjectFile) -> Vec<Unit> {
+    let facts = &file.facts;
+    let mut units: Vec<Unit> = Vec::with_capacity(facts.declarations.len());
+    let mut taken = FxHashSet::default();
+    for declaration in &facts.declarations {
+        let parent = declaration.parent.map(|parent| &units[parent.index()]);
+        let name = shown_name(file, declaration);
+        let identity = format!("{} {name}({})", declaration.kind.word(), parameter_types(facts, declaration));
+        let id = match parent {
+            Some(parent) => unique_id(&identity, parent.id, &mut taken),
+            None => unique_id(&file.path, UnitId(0), &mut taken),
+        };
+        let owner = declaration.owner.map(|owner| type_name(facts, owner));
+        let qualified_name = match (owner, parent) {
+            (Some(owner), _) if declaration.kind != UnitKind::Impl => format!("{owner}.{name}"),
+            (_, Some(parent)) if !matches!(parent.kind, UnitKind::Module | UnitKind::Namespace) => {
+                format!("{}.{name}", parent.qualified_name)
+            }
+            _ => name.clone(),
+        };
+        let namespace = match parent {
+            Some(parent) if parent.kind == UnitKind::Namespace && parent.namespace.is_empty() => parent.name.clone(),
+            Some(parent) if parent.kind == UnitKind::Namespace => format!("{}.{}", parent.namespace, parent.name),
+            Some(parent) => parent.namespace.clone(),
+            None => facts.package.map(|package| package.to_string()).unwrap_or_default(),
+        };
+        let lines = &facts.lines;
+        units.push(Unit {
+            id,
+            parent: parent.map(|parent| parent.id),
+            kind: declaration.kind,
+            name,
+            qualified_name,
+            namespace,
+            signature: declaration.signature.clone(),
+            line: lines.line(declaration.name_offset),
+            start_line: lines.first_line(declaration.span),
+            end_line: lines.last_line(declaration.span),
+            documentation_lines: declaration.documentation.map(|span| (lines.first_line(span), lines.last_line(span))),
+            fingerprint: declaration.fingerprint as i64,
+            is_abstract: declaration.kind.is_callable()
+                && declaration.body.is_none()
+                && !declaration.is(Modifiers::IMPLICIT),
+            is_implicit: declaration.is(Modifiers::IMPLICIT),
+            is_test: false,
+        });
+    }
+    units
+}
+
+/// Twins, such as two anonymous classes in one method, are told apart by their order.
+pub fn unique_id(identity: &str, parent: UnitId, taken: &mut FxHashSet<UnitId>) -> UnitId {
+    let mut id = parent;
+    loop {
+        id = UnitId((xxh3_64_with_seed(identity.as_bytes(), id.0 as u64) >> 1) as i64);
+        if taken.insert(id) {
+            return id;
+        }
+    }
+}
+
+fn shown_name(file: &ProjectFile, declaration: &Declaration) -> String {
+    match (declaration.kind, declaration.owner, declaration.supertypes.first()) {
+        (UnitKind::Module, ..) => file.path.rsplit('/').next().unwrap_or_default().to_owned(),
+        (UnitKind::Impl, Some(owner), _) => type_name(&file.facts, owner).to_owned(),
+        _ if !declaration.name.is_empty() => declaration.name.to_string(),
+        (_, _, Some(&base)) => format!("<{}>", type_name(&file.facts, base)),
+        _ => "<anonymous>".to_owned(),
+    }
+}
+
+fn parameter_types(facts: &Facts, declaration: &Declaration) -> String {
+    let types = declaration.parameters.iter().filter_map(|parameter| parameter.ty);
+    types.map(|ty| type_name(facts, ty)).collect::<Vec<_>>().join(",")
+}
+
+fn type_name(facts: &Facts, ty: TypeId) -> &'static str {
+    match facts[ty] {
+        TypeRef::Named { name, .. } => name.as_str(),
+        TypeRef::Array(_) => "[]",
+        _ => "_",
+    }
+}

@@ -1,0 +1,175 @@
+//! Collects a file's facts while an extractor walks its syntax tree.
+
+use super::marks;
+use super::syntax::{MAX_DEPTH, Syntax, Tree};
+use crate::model::facts::{
+    DeclId, Declaration, Facts, Import, ImportKind, Lambda, LambdaId, Literal, Modifiers, Node, NodeId, NodeList,
+    Problem, TypeId, TypeList, TypeRef,
+};
+use crate::model::index::UnitKind;
+use crate::model::{LineIndex, Name, Span, name};
+
+const MAX_SIGNATURE_BYTES: usize = 300;
+const MAX_PROBLEMS: usize = 5;
+/// A generous bound on the stack that an extractor uses for each level of syntax.
+const STACK_PER_LEVEL: usize = 24 * 1024;
+
+pub struct Builder<'tree> {
+    pub facts: Facts,
+    pub tree: &'tree Tree<'tree>,
+    /// The declaration whose inside is being read.
+    pub scope: DeclId,
+}
+
+/// Gives `read` a builder that holds the file's module, on a stack deep enough for the tree.
+pub fn build(tree: &Tree, read: impl FnOnce(&mut Builder, Syntax)) -> Facts {
+    let text = tree.text();
+    let module = Declaration::new(UnitKind::Module, name(""), Span::new(0, text.len() as u32), 0);
+    let facts =
+        Facts { lines: LineIndex::new(text), declarations: vec![module], marks: marks::of(tree), ..Facts::default() };
+    let mut builder = Builder { facts, tree, scope: DeclId::MODULE };
+    let stack = (tree.depth + 16) * STACK_PER_LEVEL;
+    stacker::maybe_grow(stack, stack, || read(&mut builder, tree.root()));
+    builder.finish()
+}
+
+impl Builder<'_> {
+    /// Adds a declaration inside the current scope.
+    pub fn declare(&mut self, mut declaration: Declaration) -> DeclId {
+        declaration.parent = Some(self.scope);
+        self.facts.declarations.push(declaration);
+        DeclId(self.facts.declarations.len() as u32 - 1)
+    }
+
+    pub fn declaration(&mut self, id: DeclId) -> &mut Declaration {
+        &mut self.facts.declarations[id.index()]
+    }
+
+    /// Makes `scope` the current scope, and gives back the one to restore afterwards.
+    pub fn enter(&mut self, scope: DeclId) -> DeclId {
+        std::mem::replace(&mut self.scope, scope)
+    }
+
+    /// The text from `start` to `end` on one line, cut to a length that suits a reply.
+    pub fn signature(&self, start: u32, end: u32) -> String {
+        let mut signature = String::new();
+        for word in Span::new(start, end).of(self.tree.text()).split_whitespace() {
+            if signature.len() + word.len() > MAX_SIGNATURE_BYTES {
+                signature.push('…');
+                break;
+            }
+            if !signature.is_empty() && !signature.ends_with('(') && !word.starts_with(')') {
+                signature.push(' ');
+            }
+            signature.push_str(word);
+        }
+        signature.truncate(signature.trim_end_matches([';', ':', '=', ' ']).len());
+        signature
+    }
+
+    pub fn import(&mut self, module: Name, kind: ImportKind, span: Span) -> &mut Import {
+        self.facts.imports.push_mut(Import { scope: self.scope, module, kind, span, exported: false, global: false })
+    }
+
+    pub fn node(&mut self, node: Node, span: Span) -> NodeId {
+        self.facts.nodes.push(node);
+        self.facts.node_spans.push(span);
+        NodeId(self.facts.nodes.len() as u32 - 1)
+    }
+
+    pub fn missing(&mut self, span: Span) -> NodeId {
+        self.node(Node::Missing, span)
+    }
+
+    pub fn text_literal(&mut self, value: &str, span: Span) -> NodeId {
+        self.node(Node::Literal(Literal::Text(name(value))), span)
+    }
+
+    /// Wraps the expression body of a function or lambda.
+    pub fn returning(&mut self, value: NodeId) -> NodeId {
+        self.node(Node::Return(Some(value)), self.facts.span(value))
+    }
+
+    pub fn list(&mut self, nodes: &[NodeId]) -> NodeList {
+        let start = self.facts.node_lists.len() as u32;
+        self.facts.node_lists.extend_from_slice(nodes);
+        NodeList { start, len: nodes.len() as u32 }
+    }
+
+    pub fn block(&mut self, statements: &[NodeId], span: Span) -> NodeId {
+        let statements = self.list(statements);
+        self.node(Node::Block(statements), span)
+    }
+
+    /// One node that runs all of `nodes` in the scope around it.
+    pub fn sequence(&mut self, nodes: &[NodeId], span: Span) -> NodeId {
+        match nodes {
+            [] => self.missing(span),
+            [only] => *only,
+            _ => {
+                let nodes = self.list(nodes);
+                self.node(Node::Sequence(nodes), span)
+            }
+        }
+    }
+
+    pub fn call(&mut self, callee: NodeId, arguments: &[NodeId], span: Span) -> NodeId {
+        let arguments = self.list(arguments);
+        self.node(Node::Call { callee, arguments, type_arguments: TypeList::default() }, span)
+    }
+
+    pub fn lambda(&mut self, lambda: Lambda, span: Span) -> NodeId {
+        self.facts.lambdas.push(lambda);
+        self.node(Node::Lambda(LambdaId(self.facts.lambdas.len() as u32 - 1)), span)
+    }
+
+    pub fn ty(&mut self, ty: TypeRef, span: Span) -> TypeId {
+        self.facts.types.push(ty);
+        self.facts.type_spans.push(span);
+        TypeId(self.facts.types.len() as u32 - 1)
+    }
+
+    pub fn type_list(&mut self, types: &[TypeId]) -> TypeList {
+        let start = self.facts.type_lists.len() as u32;
+        self.facts.type_lists.extend_from_slice(types);
+        TypeList { start, len: types.len() as u32 }
+    }
+
+    pub fn named_type(&mut self, qualifier: Option<TypeId>, name: Name, arguments: &[TypeId], span: Span) -> TypeId {
+        let arguments = self.type_list(arguments);
+        self.ty(TypeRef::Named { qualifier, name, arguments }, span)
+    }
+
+    /// The type that a path such as `java.util.List` names.
+    pub fn dotted_type(&mut self, path: &str, arguments: &[TypeId], span: Span) -> TypeId {
+        let (qualifiers, last) = path.rsplit_once('.').unwrap_or(("", path));
+        let mut qualifier = None;
+        for segment in qualifiers.split('.').filter(|segment| !segment.is_empty()) {
+            qualifier = Some(self.named_type(qualifier, name(segment.trim()), &[], span));
+        }
+        self.named_type(qualifier, name(last.trim()), arguments, span)
+    }
+
+    fn finish(mut self) -> Facts {
+        let text = self.tree.text();
+        let facts = &mut self.facts;
+        for declaration in &mut facts.declarations {
+            if !declaration.is(Modifiers::IMPLICIT) {
+                declaration.fingerprint = xxhash_rust::xxh3::xxh3_64(declaration.span.of(text).as_bytes());
+            }
+        }
+        if let Some(span) = self.tree.too_deep {
+            let message = format!("code nested more than {MAX_DEPTH} levels deep was left out");
+            facts.problems.push(Problem { line: facts.lines.first_line(span), message });
+        }
+        let mut error_lines: Vec<u32> = self.tree.errors.iter().map(|&span| facts.lines.first_line(span)).collect();
+        error_lines.dedup();
+        let syntax_error = |line| Problem { line, message: "syntax error".to_owned() };
+        facts.problems.extend(error_lines.into_iter().take(MAX_PROBLEMS).map(syntax_error));
+        facts.declarations.shrink_to_fit();
+        facts.nodes.shrink_to_fit();
+        facts.node_spans.shrink_to_fit();
+        facts.types.shrink_to_fit();
+        self.facts
+    }
+}

@@ -1,0 +1,22 @@
+//! Java.
+
+mod declarations;
+mod expressions;
+mod generated;
+mod statements;
+mod types;
+
+use std::sync::LazyLock;
+
+use super::builder::build;
+use super::syntax::Grammar;
+use crate::model::facts::Facts;
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_java_orchard::LANGUAGE));
+
+pub fn extract(text: &str) -> Facts {
+    build(&GRAMMAR.parse(text), |out, program| {
+        declarations::members(out, program);
+        generated::add_members(out);
+    })
+}

@@ -1,0 +1,222 @@
+//! A syntax tree in a flat arena, copied from tree-sitter in one pass of a cursor.
+//!
+//! Extractors read this copy. It is cheaper to move around in than tree-sitter's own nodes, and its
+//! depth is known and capped before any of them recurses over it.
+
+use std::cell::RefCell;
+
+use crate::model::{Name, Span, name};
+
+/// Syntax nested deeper than this is left out, and the file is reported as partly read.
+pub const MAX_DEPTH: usize = 20_000;
+
+/// A tree-sitter grammar, with its names in tables.
+pub struct Grammar {
+    language: tree_sitter::Language,
+    kinds: Vec<&'static str>,
+    fields: Vec<&'static str>,
+}
+
+pub struct Tree<'text> {
+    text: &'text str,
+    /// In source order. A node's descendants follow it directly.
+    nodes: Vec<Stored>,
+    comments: Vec<Span>,
+    pub errors: Vec<Span>,
+    pub depth: usize,
+    /// Where syntax was left out for its depth.
+    pub too_deep: Option<Span>,
+}
+
+struct Stored {
+    kind: &'static str,
+    field: &'static str,
+    span: Span,
+    /// The index just past its last descendant.
+    end: u32,
+    is_named: bool,
+}
+
+/// A node of a [`Tree`]. Comments are not nodes.
+#[derive(Clone, Copy)]
+pub struct Syntax<'tree> {
+    tree: &'tree Tree<'tree>,
+    index: u32,
+}
+
+thread_local! {
+    static PARSER: RefCell<tree_sitter::Parser> = RefCell::new(tree_sitter::Parser::new());
+}
+
+impl Grammar {
+    pub fn new(language: impl Into<tree_sitter::Language>) -> Grammar {
+        let language = language.into();
+        let interned = |text: Option<&str>| name(text.unwrap_or("")).as_str();
+        let kinds = (0..language.node_kind_count() as u16).map(|id| interned(language.node_kind_for_id(id))).collect();
+        let fields = (0..=language.field_count() as u16).map(|id| interned(language.field_name_for_id(id))).collect();
+        Grammar { language, kinds, fields }
+    }
+
+    pub fn parse<'text>(&self, text: &'text str) -> Tree<'text> {
+        let mut tree =
+            Tree { text, nodes: Vec::new(), comments: Vec::new(), errors: Vec::new(), depth: 0, too_deep: None };
+        let parsed = PARSER.with_borrow_mut(|parser| {
+            parser.set_language(&self.language).ok()?;
+            parser.parse(text, None)
+        });
+        match parsed {
+            Some(parsed) => self.copy(&parsed, &mut tree),
+            None => {
+                let span = Span::new(0, text.len() as u32);
+                tree.nodes.push(Stored { kind: "ERROR", field: "", span, end: 1, is_named: true });
+                tree.errors.push(span);
+            }
+        }
+        tree
+    }
+
+    fn copy(&self, parsed: &tree_sitter::Tree, tree: &mut Tree) {
+        let has_errors = parsed.root_node().has_error();
+        tree.nodes.reserve(parsed.root_node().descendant_count());
+        let mut cursor = parsed.walk();
+        let mut open: Vec<usize> = Vec::new();
+        loop {
+            let node = cursor.node();
+            let span = Span::new(node.start_byte() as u32, node.end_byte() as u32);
+            let kind = self.kinds.get(node.kind_id() as usize).copied().unwrap_or("ERROR");
+            if has_errors && (node.is_error() || node.is_missing()) {
+                tree.errors.push(span);
+            }
+            if kind.ends_with("comment") && !open.is_empty() {
+                tree.comments.push(span);
+            } else {
+                let field = cursor.field_id().map_or("", |id| self.fields[id.get() as usize]);
+                let index = tree.nodes.len();
+                tree.nodes.push(Stored { kind, field, span, end: index as u32 + 1, is_named: node.is_named() });
+                if open.len() >= MAX_DEPTH {
+                    tree.too_deep.get_or_insert(span);
+                } else if cursor.goto_first_child() {
+                    open.push(index);
+                    tree.depth = tree.depth.max(open.len());
+                    continue;
+                }
+            }
+            while !cursor.goto_next_sibling() {
+                let Some(parent) = open.pop() else { return };
+                tree.nodes[parent].end = tree.nodes.len() as u32;
+                cursor.goto_parent();
+            }
+        }
+    }
+}
+
+impl<'text> Tree<'text> {
+    pub fn root(&self) -> Syntax<'_> {
+        Syntax { tree: self, index: 0 }
+    }
+
+    pub fn text(&self) -> &'text str {
+        self.text
+    }
+
+    /// The comments that stand directly above `offset`, with no blank line between, as one span.
+    /// `is_documentation` says which comments count.
+    pub fn comments_above(&self, offset: u32, is_documentation: impl Fn(&str) -> bool) -> Option<Span> {
+        let before = self.comments.partition_point(|comment| comment.end <= offset);
+        let mut found: Option<Span> = None;
+        for &comment in self.comments[..before].iter().rev() {
+            let between = Span::new(comment.end, found.map_or(offset, |span| span.start)).of(self.text);
+            let adjoins = between.trim_start().is_empty() && between.matches('\n').count() <= 1;
+            if !adjoins || !is_documentation(comment.of(self.text)) {
+                break;
+            }
+            let line_before = Span::new(0, comment.start).of(self.text).trim_end_matches([' ', '\t']);
+            if !line_before.is_empty() && !line_before.ends_with('\n') {
+                break;
+            }
+            found = Some(found.map_or(comment, |span| span.to(comment)));
+        }
+        found
+    }
+
+    /// The comments before the first piece of code.
+    pub fn opening_comments(&self) -> impl Iterator<Item = &'text str> {
+        let first_code = self.root().all_children().next().map_or(u32::MAX, |node| node.span().start);
+        self.comments.iter().take_while(move |comment| comment.start < first_code).map(|comment| comment.of(self.text))
+    }
+}
+
+impl<'tree> Syntax<'tree> {
+    fn stored(self) -> &'tree Stored {
+        &self.tree.nodes[self.index as usize]
+    }
+
+    pub fn kind(self) -> &'static str {
+        self.stored().kind
+    }
+
+    /// The field of its parent that it fills, or nothing.
+    pub fn field_name(self) -> &'static str {
+        self.stored().field
+    }
+
+    pub fn span(self) -> Span {
+        self.stored().span
+    }
+
+    pub fn text(self) -> &'tree str {
+        self.span().of(self.tree.text)
+    }
+
+    pub fn name(self) -> Name {
+        name(self.text())
+    }
+
+    pub fn is_named(self) -> bool {
+        self.stored().is_named
+    }
+
+    /// Its children, keywords and punctuation included.
+    pub fn all_children(self) -> impl Iterator<Item = Syntax<'tree>> + Clone {
+        let (mut next, end) = (self.index + 1, self.stored().end);
+        std::iter::from_fn(move || {
+            let child = (next < end).then_some(Syntax { tree: self.tree, index: next })?;
+            next = child.stored().end;
+            Some(child)
+        })
+    }
+
+    /// Its children, without keywords and punctuation.
+    pub fn children(self) -> impl Iterator<Item = Syntax<'tree>> + Clone {
+        self.all_children().filter(|child| child.is_named())
+    }
+
+    pub fn first(self) -> Option<Syntax<'tree>> {
+        self.children().next()
+    }
+
+    pub fn last(self) -> Option<Syntax<'tree>> {
+        self.children().last()
+    }
+
+    pub fn field(self, field: &str) -> Option<Syntax<'tree>> {
+        self.all_children().find(|child| child.field_name() == field)
+    }
+
+    pub fn fields(self, field: &'static str) -> impl Iterator<Item = Syntax<'tree>> + Clone {
+        self.children().filter(move |child| child.field_name() == field)
+    }
+
+    /// The first child of a kind, which may be a keyword or punctuation.
+    pub fn child(self, kind: &str) -> Option<Syntax<'tree>> {
+        self.all_children().find(|child| child.kind() == kind)
+    }
+
+    pub fn children_of_kind(self, kind: &'static str) -> impl Iterator<Item = Syntax<'tree>> + Clone {
+        self.all_children().filter(move |child| child.kind() == kind)
+    }
+
+    pub fn has(self, kind: &str) -> bool {
+        self.child(kind).is_some()
+    }
+}

@@ -1,0 +1,22 @@
+//! The vocabulary of callweave as types. This module depends on no other.
+//!
+//! [`facts`] is what one file says, [`workspace`] what the build manifests say, and [`index`] what
+//! linking them gives: the rows that are stored and queried.
+
+pub mod facts;
+pub mod index;
+mod language;
+mod text;
+pub mod workspace;
+
+pub use language::{Dialect, Family};
+pub use text::{LineIndex, Name, Span, name};
+
+/// One file of a project, ready to be linked.
+#[derive(Clone, Debug)]
+pub struct ProjectFile {
+    /// Relative to the project, with `/`.
+    pub path: String,
+    pub dialect: Dialect,
+    pub facts: std::sync::Arc<facts::Facts>,
+}

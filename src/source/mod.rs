@@ -1,0 +1,3 @@
+//! Which files count, how they are decoded, and what the build manifests say.
+
+pub mod manifests;
