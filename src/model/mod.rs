@@ -3,9 +3,11 @@
 //! [`facts`] is what one file says, [`workspace`] what the build manifests say, and [`index`] what
 //! linking them gives: the rows that are stored and queried.
 
+pub mod analysis;
 pub mod facts;
 pub mod index;
 mod language;
+pub mod stored;
 mod text;
 pub mod workspace;
 

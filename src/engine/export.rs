@@ -1,0 +1,115 @@
+//! The index as JSON Lines, whole and in a stable order.
+
+use std::io::Write;
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+
+use super::View;
+use crate::error::{Error, Result};
+use crate::model::index::{Edge, EdgeKind, EntryKind, EntryPoint, UnitId};
+use crate::model::stored::{PlacedUnit, shown_id};
+
+/// Edges and gaps are read for this many units at a time.
+const BATCH_UNITS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Export {
+    Units,
+    Calls,
+    Routes,
+    Edges,
+    Gaps,
+    EntryPoints,
+}
+
+impl Export {
+    pub const NAMED: [(&str, Export); 6] = [
+        ("units", Export::Units),
+        ("calls", Export::Calls),
+        ("routes", Export::Routes),
+        ("edges", Export::Edges),
+        ("gaps", Export::Gaps),
+        ("entry-points", Export::EntryPoints),
+    ];
+}
+
+impl View<'_> {
+    pub fn export(&self, what: Export, out: &mut dyn Write) -> Result<()> {
+        let snapshot = &self.snapshot;
+        let paths: Vec<&str> = snapshot.catalog.files.iter().map(|file| &*file.path).collect();
+        let units = snapshot.units_in(&paths)?;
+        let order: FxHashMap<UnitId, usize> = units.iter().enumerate().map(|(index, unit)| (unit.id, index)).collect();
+        let unit = |id: UnitId| {
+            let found = order.get(&id).map(|&index| &units[index]);
+            found.ok_or_else(|| Error::Internal(format!("the index names the missing unit {}", shown_id(id))))
+        };
+        let batches = units.chunks(BATCH_UNITS).map(|batch| batch.iter().map(|unit| unit.id).collect::<Vec<_>>());
+        let mut emit = |record: Value| writeln!(out, "{record}").map_err(Error::Output);
+
+        match what {
+            Export::Units => units.iter().try_for_each(|unit| emit(unit_json(unit)))?,
+            Export::Calls | Export::Edges => {
+                for batch in batches {
+                    let mut edges = snapshot.edges_from(&batch)?;
+                    edges.retain(|edge| what == Export::Edges || edge.kind.runs());
+                    edges.sort_by_key(|edge| order.get(&edge.from));
+                    for edge in &edges {
+                        emit(edge_json(what, edge, unit(edge.from)?, unit(edge.to)?))?;
+                    }
+                }
+            }
+            Export::Gaps => {
+                for batch in batches {
+                    let mut gaps = snapshot.gaps_in(&batch)?;
+                    gaps.sort_by_key(|gap| order.get(&gap.unit));
+                    for gap in &gaps {
+                        let from = unit(gap.unit)?;
+                        let candidates = gap.candidates.iter().map(|&id| Ok(&unit(id)?.qualified_name));
+                        emit(json!({
+                            "file": from.file, "line": gap.line, "from": from.qualified_name, "name": gap.name,
+                            "reason": gap.reason, "candidates": candidates.collect::<Result<Vec<_>>>()?,
+                        }))?;
+                    }
+                }
+            }
+            Export::Routes | Export::EntryPoints => {
+                let kinds = if what == Export::Routes { &[EntryKind::ApiEndpoint] } else { EntryKind::ALL };
+                for entry in snapshot.entry_points(kinds)? {
+                    if what == Export::EntryPoints || !entry.is_test {
+                        emit(entry_json(&entry, unit(entry.unit)?))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn unit_json(unit: &PlacedUnit) -> Value {
+    json!({
+        "id": shown_id(unit.id), "file": unit.file, "name": unit.name, "qualified_name": unit.qualified_name,
+        "namespace": unit.namespace, "kind": unit.kind, "line": unit.line, "start_line": unit.start_line,
+        "end_line": unit.end_line, "signature": unit.signature, "is_abstract": unit.is_abstract,
+        "is_implicit": unit.is_implicit, "is_test": unit.is_test,
+    })
+}
+
+pub fn entry_json(entry: &EntryPoint, handler: &PlacedUnit) -> Value {
+    json!({
+        "kind": entry.kind, "method": entry.method, "path": entry.path, "trigger": entry.trigger,
+        "id": shown_id(handler.id), "name": handler.name, "qualified_name": handler.qualified_name,
+        "file": handler.file, "line": handler.line, "declared_file": entry.file, "declared_line": entry.line,
+        "framework": entry.framework, "application": entry.application, "is_test": entry.is_test,
+    })
+}
+
+fn edge_json(what: Export, edge: &Edge, from: &PlacedUnit, to: &PlacedUnit) -> Value {
+    // `calls` is about what a compiler or container picks, so there every override is an alternative.
+    let alternative = edge.alternative || (what == Export::Calls && edge.kind == EdgeKind::Override);
+    json!({
+        "file": from.file, "line": edge.line, "from": from.qualified_name, "target_file": to.file,
+        "target_line": to.line, "target_name": to.name, "to": to.qualified_name, "via": edge.kind,
+        "alternative": alternative,
+    })
+}

@@ -1,0 +1,157 @@
+//! The one API over source, store, flows, search and analyses.
+//!
+//! [`Engine::open`] catches up with a project's folder and gives a [`View`]: one generation, from
+//! which a call answers.
+
+mod background;
+pub mod export;
+mod extraction;
+mod indexing;
+mod progress;
+mod projects;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+pub use background::COMMAND as DETACHED_COMMAND;
+pub use indexing::Update;
+pub use progress::Progress;
+
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::source;
+use crate::store::{Catalog, Project, Snapshot, Store};
+use background::Background;
+use projects::Location;
+
+/// An agent's call indexes in its own process only if the project is this small and it may wait this long.
+const MAX_INLINE_BYTES: u64 = 4 << 20;
+const MIN_INLINE_WAIT: Duration = Duration::from_secs(5);
+
+pub struct Engine {
+    pub settings: Settings,
+    pub store: Store,
+    /// The last catalog seen of each project. The store checks that it is still current.
+    catalogs: Mutex<FxHashMap<i32, Arc<Catalog>>>,
+}
+
+/// Who is asking.
+#[derive(Default)]
+pub struct Caller {
+    /// The projects that are meant when a call names none.
+    pub projects: Vec<PathBuf>,
+    /// An agent's client gives up on long calls, so it gets progress in place of a long wait.
+    pub is_agent: bool,
+    pub progress: Progress,
+}
+
+/// One generation of one project.
+pub struct View<'e> {
+    engine: &'e Engine,
+    pub snapshot: Snapshot<'e>,
+    /// What catching up did.
+    pub update: Update,
+    /// Why the answer may be behind the folder, if it may.
+    pub caveat: Option<String>,
+}
+
+impl Engine {
+    pub fn new() -> Result<Engine> {
+        let settings = Settings::load()?;
+        Ok(Engine { store: Store::new(&settings)?, settings, catalogs: Mutex::default() })
+    }
+
+    /// The project as it is on disk now. The first use indexes it.
+    pub fn open(&self, caller: &Caller, project: Option<&str>) -> Result<View<'_>> {
+        let view = self.catch_up(caller, project, false);
+        caller.progress.finish();
+        view
+    }
+
+    /// As [`Engine::open`], and the text index is made ready too.
+    pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool) -> Result<View<'_>> {
+        let view = self.catch_up(caller, project, rebuild);
+        caller.progress.finish();
+        view
+    }
+
+    fn catch_up(&self, caller: &Caller, project: Option<&str>, rebuild: bool) -> Result<View<'_>> {
+        let deadline = caller.is_agent.then(|| Instant::now() + self.settings.wait);
+        let root = match self.locate(caller, project)? {
+            Location::Folder(root) => root,
+            Location::Stored(project) => {
+                let caveat = format!("{} is not on this machine, so this is its last index.", project.root);
+                return self.view(&project, Update::default(), Some(caveat));
+            }
+        };
+        caller.progress.begin("finding files", 0);
+        let found = source::walk(&root, self.settings.max_file_bytes)?;
+        if self.needs_set_up() {
+            caller.progress.begin("setting up PostgreSQL, which happens once", 0);
+            if let Some(deadline) = deadline
+                && Background::new(&self.settings, &root)?.run_until(deadline, false)?.is_none()
+            {
+                return Err(Error::StillIndexing(self.progress_of(&root)?));
+            }
+        } else {
+            caller.progress.begin("opening the database", 0);
+        }
+        let project = self.project_in(&root, &found)?;
+        let view = self.view(&project, Update::default(), None)?;
+        if !rebuild && indexing::is_current(&view.snapshot.catalog, &found) {
+            return Ok(view);
+        }
+        let catalog = view.snapshot.catalog.clone();
+        drop(view);
+
+        let pending = summarise_paths(&indexing::pending(&catalog, &found));
+        let is_quick = found.iter().map(|file| file.bytes).sum::<u64>() <= MAX_INLINE_BYTES
+            && self.settings.wait >= MIN_INLINE_WAIT;
+        let update = match deadline {
+            Some(deadline) if !is_quick => Background::new(&self.settings, &root)?.run_until(deadline, rebuild)?,
+            _ => self.update(&catalog, found, rebuild, deadline, &caller.progress)?,
+        };
+        if let Some(update) = update {
+            return self.view(&project, update, None);
+        }
+        let progress = self.progress_of(&root)?;
+        let caveat = format!("Indexing is under way ({progress}), so this may not hold the latest edits{pending}.");
+        let view = self.view(&project, Update::default(), Some(caveat))?;
+        if view.project().generation == 0 || rebuild { Err(Error::StillIndexing(progress)) } else { Ok(view) }
+    }
+
+    fn view(&self, project: &Project, update: Update, caveat: Option<String>) -> Result<View<'_>> {
+        let known = self.catalogs.lock().ok().and_then(|catalogs| catalogs.get(&project.id).cloned());
+        let snapshot = self.store.snapshot(project, known)?;
+        if let Ok(mut catalogs) = self.catalogs.lock() {
+            catalogs.insert(project.id, snapshot.catalog.clone());
+        }
+        Ok(View { engine: self, snapshot, update, caveat })
+    }
+
+    fn needs_set_up(&self) -> bool {
+        self.store.managed().is_some_and(|server| !server.is_set_up())
+    }
+
+    fn progress_of(&self, root: &Path) -> Result<String> {
+        Ok(Background::new(&self.settings, root)?.progress())
+    }
+}
+
+impl View<'_> {
+    pub fn project(&self) -> &Project {
+        &self.snapshot.catalog.project
+    }
+}
+
+fn summarise_paths(paths: &[&str]) -> String {
+    const NAMED: usize = 8;
+    match paths.len() {
+        0 => String::new(),
+        1..=NAMED => format!(" to {}", paths.join(", ")),
+        count => format!(" to {} and {} more files", paths[..NAMED].join(", "), count - NAMED),
+    }
+}

@@ -1,0 +1,156 @@
+//! Every error that a user or an agent can meet, with the way out and an exit code.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{problem}")]
+    BadArgument { problem: String, advice: String },
+    #[error("{place}: {problem}")]
+    BadSetting { place: String, problem: String },
+    #[error("{} is not valid: {problem}", .path.display())]
+    BadProjectFile { path: PathBuf, problem: String },
+    #[error("There is no folder or indexed project called {given}.")]
+    UnknownProject { given: String, known: Vec<String> },
+    #[error("{} is a file, not a folder.", .0.display())]
+    NotAFolder(PathBuf),
+    #[error("{} is {what}, not a project.", .path.display())]
+    TooBroad { path: PathBuf, what: &'static str },
+    #[error("It is not clear which project is meant.")]
+    AmbiguousProject { known: Vec<String> },
+    #[error("Nothing in the project is called {target}.")]
+    UnknownTarget { target: String, nearest: Vec<String> },
+    #[error("{target} fits {total} things.")]
+    AmbiguousTarget { target: String, total: usize, candidates: Vec<String> },
+    #[error("The flow's code has changed since this dossier was made. Nothing was stored.")]
+    OutdatedDossier,
+    #[error("Nothing was stored: {0}")]
+    AnalysisRefused(String),
+    /// Not a failure: tools turn it into an ordinary reply.
+    #[error("Indexing is under way: {0}.")]
+    StillIndexing(String),
+    #[error("PostgreSQL could not be downloaded: {0}")]
+    Download(String),
+    #[error("The private PostgreSQL server could not be {action}: {cause}")]
+    ManagedServer { action: &'static str, cause: String },
+    #[error("PostgreSQL does not run as root, and other users cannot enter {}.", .0.display())]
+    ClosedFolder(PathBuf),
+    #[error("Cannot connect to the database at {address}: {cause}")]
+    Connect { address: String, cause: String },
+    #[error("The database was written by a newer callweave (schema {found}; this one knows {known}). It is untouched.")]
+    NewerDatabase { found: i64, known: i64 },
+    #[error("The database's tables could not be set up: {0}")]
+    Migration(String),
+    #[error("The database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("The text index failed: {0}")]
+    TextIndex(#[from] tantivy::TantivyError),
+    #[error("{}: {cause}", .path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("Cannot write the output: {0}")]
+    Output(io::Error),
+    /// What a detached process reported, advice included.
+    #[error("{0}")]
+    Background(String),
+    #[error("callweave met a fault of its own: {0}")]
+    Internal(String),
+}
+
+const OWN_SERVER: &str = "set CALLWEAVE_DATABASE_URL to a PostgreSQL 16 or later that has pgvector";
+
+impl Error {
+    pub fn argument(problem: impl Into<String>, advice: impl Into<String>) -> Error {
+        Error::BadArgument { problem: problem.into(), advice: advice.into() }
+    }
+
+    /// For `map_err` on an operation on `path`.
+    pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
+        move |cause| Error::File { path: path.to_owned(), cause }
+    }
+
+    /// The cause and then the way out.
+    pub fn explained(&self) -> String {
+        format!("{self}\n{}", self.advice()).trim_end().to_owned()
+    }
+
+    /// 2 for a request that is wrong, 3 for a database that is not available, 1 for the rest.
+    pub fn exit_code(&self) -> u8 {
+        use Error::*;
+        match self {
+            BadArgument { .. } | BadSetting { .. } | BadProjectFile { .. } | UnknownProject { .. } => 2,
+            NotAFolder(_) | TooBroad { .. } | AmbiguousProject { .. } | UnknownTarget { .. } => 2,
+            AmbiguousTarget { .. } | OutdatedDossier | AnalysisRefused(_) => 2,
+            Download(_) | ManagedServer { .. } | ClosedFolder(_) | Connect { .. } => 3,
+            NewerDatabase { .. } | Migration(_) | Database(_) => 3,
+            StillIndexing(_) | TextIndex(_) | File { .. } | Output(_) | Background(_) | Internal(_) => 1,
+        }
+    }
+
+    fn advice(&self) -> String {
+        match self {
+            Error::BadArgument { advice, .. } => advice.clone(),
+            Error::BadSetting { .. } => "Correct or remove the setting.".into(),
+            Error::BadProjectFile { .. } => {
+                "It may hold `include`, `exclude` and `profiles`, each a list of strings, and nothing else.".into()
+            }
+            Error::UnknownProject { known, .. } | Error::AmbiguousProject { known } => {
+                format!("Give `project` the path of a project's folder.{}", listed(" These are known:", known))
+            }
+            Error::NotAFolder(_) | Error::TooBroad { .. } => "Give `project` the path of one project's folder.".into(),
+            Error::UnknownTarget { nearest, .. } => format!(
+                "A target is a route (POST /orders), a name (OrderService.place), a place (src/a.py:10) or an id. \
+                 search finds names and detect_entry_points lists routes.{}",
+                listed(" The nearest are:", nearest)
+            ),
+            Error::AmbiguousTarget { candidates, .. } => listed("Ask again with an id or file:line from:", candidates),
+            Error::OutdatedDossier => "Call analyze_chain for a new dossier, and submit against that.".into(),
+            Error::AnalysisRefused(_) => "Mend the answer and submit it again.".into(),
+            Error::StillIndexing(_) => "It goes on in the background. Repeat this call to wait for it.".into(),
+            Error::Download(_) => format!(
+                "Check the network and HTTPS_PROXY and try again, set CALLWEAVE_CONDA_CHANNEL to the address of a \
+                 conda-forge mirror, or {OWN_SERVER}."
+            ),
+            Error::ManagedServer { .. } => format!("`callweave db status` names its log. Or {OWN_SERVER}."),
+            Error::ClosedFolder(_) => {
+                format!("Set CALLWEAVE_HOME to a folder outside it, run as another user, or {OWN_SERVER}.")
+            }
+            Error::Connect { .. } => "Check CALLWEAVE_DATABASE_URL, or unset it to use a private server.".into(),
+            Error::NewerDatabase { .. } => "Upgrade callweave, or point this one at another database.".into(),
+            Error::Migration(_) => "callweave needs the right to create tables, and pgvector: an administrator \
+                                    may have to run CREATE EXTENSION vector."
+                .into(),
+            Error::Database(_) => "Nothing was half written. Try again; `callweave db status` shows the server.".into(),
+            Error::TextIndex(_) => "Check the free space and permissions of CALLWEAVE_HOME.".into(),
+            Error::File { .. } => "Check that it exists, its permissions, and the free space.".into(),
+            Error::Internal(_) => "Please report it, with the output under CALLWEAVE_LOG=debug.".into(),
+            Error::Output(_) | Error::Background(_) => String::new(),
+        }
+    }
+}
+
+fn listed(introduction: &str, items: &[String]) -> String {
+    if items.is_empty() { String::new() } else { format!("{introduction}\n  {}", items.join("\n  ")) }
+}
+
+/// An error with its causes. Network errors say little at the top.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+/// Runs `work`, and gives a panic's message in place of unwinding further.
+pub fn catching_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|payload| {
+        let literal = payload.downcast_ref::<&str>().map(|message| message.to_string());
+        literal.or_else(|| payload.downcast_ref::<String>().cloned()).unwrap_or_else(|| "a panic".to_owned())
+    })
+}

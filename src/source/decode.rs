@@ -1,0 +1,101 @@
+//! From a file's bytes to UTF-8 text with `\n` as its only line end.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::model::Dialect;
+
+/// How much of a file's start tells whether it is binary or UTF-16.
+const SAMPLE_BYTES: usize = 4096;
+
+/// The text of a project's file, or the reason to skip it.
+pub fn read(root: &Path, path: &str, max_bytes: u64) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = File::open(root.join(path)).and_then(|file| {
+        bytes.reserve(file.metadata()?.len().min(max_bytes) as usize + 1);
+        file.take(max_bytes + 1).read_to_end(&mut bytes)
+    });
+    read.map_err(|error| format!("it cannot be read: {}", error.kind()))?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(format!("it is larger than {max_bytes} bytes"));
+    }
+    let dialect = Dialect::of_path(path);
+    let text = decode(bytes, dialect).ok_or("it is binary")?;
+    if dialect == Some(Dialect::Json) && text.contains("PRIVATE KEY-----") {
+        return Err("it holds a private key".to_owned());
+    }
+    Ok(text)
+}
+
+fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
+    let marked = Encoding::for_bom(&bytes).or_else(|| Some((unmarked_utf16(&bytes)?, 0)));
+    let text = match marked {
+        Some((encoding, mark_length)) => encoding.decode_without_bom_handling(&bytes[mark_length..]).0.into_owned(),
+        // Valid UTF-8 is almost never anything else, whatever a left-over declaration says.
+        None => String::from_utf8(bytes).unwrap_or_else(|error| decode_legacy(error.as_bytes(), dialect)),
+    };
+    let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
+    let controls = sample.iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();
+    // Real source has the odd control character in a string, a NUL even, but not many.
+    if controls * 50 > sample.len() {
+        return None;
+    }
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+    Some(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
+}
+
+/// Code is mostly ASCII, so in UTF-16 every other byte is mostly zero.
+fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let pairs = bytes[..bytes.len().min(SAMPLE_BYTES)].chunks_exact(2);
+    let zeros = |side: usize| pairs.clone().filter(|pair| pair[side] == 0).count();
+    let (first, second) = (zeros(0), zeros(1));
+    let dominates = |many: usize, few: usize| many * 4 > pairs.len() && few * 10 < many;
+    if dominates(second, first) { Some(UTF_16LE) } else { dominates(first, second).then_some(UTF_16BE) }
+}
+
+fn decode_legacy(bytes: &[u8], dialect: Option<Dialect>) -> String {
+    let encoding = declared_encoding(bytes, dialect).filter(|&encoding| encoding != UTF_8).unwrap_or_else(|| {
+        let (mut wide_characters, mut faults) = (0, 0);
+        for chunk in bytes.utf8_chunks() {
+            wide_characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+            faults += usize::from(!chunk.invalid().is_empty());
+        }
+        // UTF-8 with a stray byte is still UTF-8.
+        if wide_characters > faults * 4 {
+            return UTF_8;
+        }
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        detector.guess(None, Utf8Detection::Deny)
+    });
+    encoding.decode_without_bom_handling(bytes).0.into_owned()
+}
+
+/// The encoding that a Python coding line or an XML declaration names.
+fn declared_encoding(bytes: &[u8], dialect: Option<Dialect>) -> Option<&'static Encoding> {
+    let opening = String::from_utf8_lossy(&bytes[..bytes.len().min(512)]);
+    let declaration = match dialect? {
+        Dialect::Python => {
+            opening.lines().take(2).find(|line| line.trim_start().starts_with('#') && line.contains("coding"))?
+        }
+        Dialect::Xml => opening.strip_prefix("<?xml")?.split("?>").next()?,
+        _ => return None,
+    };
+    let value = declaration.split_once("coding")?.1.trim_start_matches([':', '=', ' ', '\t', '"', '\'']);
+    let label = value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next()?.to_ascii_lowercase();
+    let label = match label.as_str() {
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        other => other,
+    };
+    // Python takes `_` and `-` alike, and the web's labels spell only some of them.
+    let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['_', '-'], "")];
+    let encoding = spellings.iter().find_map(|spelling| Encoding::for_label_no_replacement(spelling.as_bytes()))?;
+    encoding.is_ascii_compatible().then_some(encoding)
+}

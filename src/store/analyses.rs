@@ -1,0 +1,106 @@
+//! Analyses. A new one supersedes the old, and none is erased.
+
+use sqlx::Row;
+use sqlx::types::Json;
+
+use super::{Project, Snapshot, Store};
+use crate::error::Result;
+use crate::model::analysis::{AnalysedUnit, Analysis, SCHEMA_VERSION};
+
+/// The first half of the advisory lock whose second half is a project's id.
+const ANALYSIS_LOCK: i32 = 0x6377_0002;
+
+#[derive(Clone, Debug)]
+pub struct StoredAnalysis {
+    pub id: i64,
+    pub created_on: String,
+    pub analysis: Analysis,
+}
+
+impl Snapshot<'_> {
+    /// The current analyses, newest first.
+    pub fn analyses(&self) -> Result<Vec<StoredAnalysis>> {
+        let query = sqlx::query(
+            "SELECT *, to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS created_on,
+                    (SELECT coalesce(jsonb_agg(u), '[]') FROM analysis_units u WHERE u.analysis = a.id) AS units
+             FROM analyses a WHERE project = $1 AND schema_version = $2 AND superseded_at IS NULL ORDER BY id DESC",
+        );
+        self.session.map(query.bind(self.project()).bind(SCHEMA_VERSION), |row| {
+            let analysis = Analysis {
+                subject: row.try_get::<Json<_>, _>("subject")?.0,
+                fingerprint: row.try_get("fingerprint")?,
+                prompt_version: row.try_get("prompt_version")?,
+                model: row.try_get("model")?,
+                purpose: row.try_get("purpose")?,
+                claims: row.try_get::<Json<_>, _>("claims")?.0,
+                confidence: row.try_get("confidence")?,
+                coverage: row.try_get("coverage")?,
+                dossier_tokens: row.try_get::<i32, _>("dossier_tokens")? as u32,
+                answer_tokens: row.try_get::<i32, _>("answer_tokens")? as u32,
+                is_whole: row.try_get("is_whole")?,
+                units: row.try_get::<Json<Vec<AnalysedUnit>>, _>("units")?.0,
+            };
+            Ok(StoredAnalysis { id: row.try_get("id")?, created_on: row.try_get("created_on")?, analysis })
+        })
+    }
+}
+
+impl Store {
+    /// Stores an analysis in place of those in `replaces` and any other of its subject, and says
+    /// whether it is now the current one. A partial answer does not displace a whole one about the same code.
+    pub fn save_analysis(&self, project: &Project, analysis: &Analysis, replaces: &[i64]) -> Result<bool> {
+        let session = self.session()?;
+        let key = analysis.subject.key();
+        session.begin("BEGIN")?;
+        session.execute(sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(ANALYSIS_LOCK).bind(project.id))?;
+
+        let query = sqlx::query(
+            "SELECT id, is_whole, fingerprint FROM analyses
+             WHERE project = $1 AND schema_version = $2 AND superseded_at IS NULL AND (subject_key = $3 OR id = ANY($4))",
+        );
+        let rivals: Vec<(i64, bool, i64)> =
+            session.all(query.bind(project.id).bind(SCHEMA_VERSION).bind(&key).bind(replaces))?;
+        let is_current = analysis.is_whole
+            || !rivals.iter().any(|&(_, is_whole, fingerprint)| is_whole && fingerprint == analysis.fingerprint);
+        if is_current {
+            let ids: Vec<i64> = rivals.iter().map(|rival| rival.0).collect();
+            session.execute(sqlx::query("UPDATE analyses SET superseded_at = now() WHERE id = ANY($1)").bind(ids))?;
+        }
+
+        let insert = sqlx::query(
+            "INSERT INTO analyses (project, subject_key, subject, fingerprint, schema_version, prompt_version, model,
+                 purpose, claims, confidence, coverage, dossier_tokens, answer_tokens, is_whole, superseded_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, CASE WHEN NOT $15 THEN now() END)
+             RETURNING id",
+        )
+        .bind(project.id)
+        .bind(&key)
+        .bind(Json(&analysis.subject))
+        .bind(analysis.fingerprint)
+        .bind(SCHEMA_VERSION)
+        .bind(&analysis.prompt_version)
+        .bind(&analysis.model)
+        .bind(&analysis.purpose)
+        .bind(Json(&analysis.claims))
+        .bind(analysis.confidence)
+        .bind(analysis.coverage)
+        .bind(analysis.dossier_tokens as i32)
+        .bind(analysis.answer_tokens as i32)
+        .bind(analysis.is_whole)
+        .bind(is_current);
+        let (id,): (i64,) = session.one(insert)?;
+        let insert = sqlx::query(
+            "INSERT INTO analysis_units SELECT $1, u.* FROM jsonb_to_recordset($2)
+                 AS u (qualified_name text, file text, least_depth integer, paths bigint)",
+        );
+        session.execute(insert.bind(id).bind(Json(&analysis.units)))?;
+        session.commit()?;
+        Ok(is_current)
+    }
+
+    /// How many analyses a project has, superseded ones included.
+    pub fn count_analyses(&self, project: &Project) -> Result<i64> {
+        let query = sqlx::query("SELECT count(*) FROM analyses WHERE project = $1").bind(project.id);
+        Ok(self.session()?.one::<(i64,)>(query)?.0)
+    }
+}

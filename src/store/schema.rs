@@ -1,0 +1,33 @@
+//! Brings a database's tables up to date, and refuses those of a newer callweave.
+
+use sqlx::PgConnection;
+use sqlx::migrate::Migrator;
+
+use super::session::block_on;
+use crate::error::{Error, Result};
+
+static MIGRATOR: Migrator = sqlx::migrate!();
+
+const UNDEFINED_TABLE: &str = "42P01";
+
+pub fn prepare(connection: &mut PgConnection) -> Result<()> {
+    // Compiling a query takes longer than running any of ours, and a plan made for one project's size misleads for another.
+    let tuning = sqlx::raw_sql("SET jit = off; SET plan_cache_mode = force_custom_plan");
+    block_on(tuning.execute(&mut *connection))?;
+
+    let latest = sqlx::query_scalar::<_, Option<i64>>("SELECT max(version) FROM _sqlx_migrations");
+    let found = match block_on(latest.fetch_one(&mut *connection)) {
+        Ok(version) => version.unwrap_or(0),
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => 0,
+        Err(error) => return Err(error.into()),
+    };
+    let known = MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0);
+    if found > known {
+        return Err(Error::NewerDatabase { found, known });
+    }
+    if found < known {
+        // The migrator holds an advisory lock, so processes that start together take turns.
+        block_on(MIGRATOR.run(connection)).map_err(|error| Error::Migration(error.to_string()))?;
+    }
+    Ok(())
+}

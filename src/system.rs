@@ -1,0 +1,79 @@
+//! The few things that differ between operating systems.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+pub use platform::{change_marks, detach, is_root, leave_session, set_mode};
+
+/// Opens a file that exists only to be locked. The lock ends when the file is dropped or its process dies.
+pub fn lock_file(path: &Path) -> Result<File> {
+    File::options().create(true).truncate(false).write(true).open(path).map_err(Error::at(path))
+}
+
+/// Waits for the lock on `path`.
+pub fn locked(path: &Path) -> Result<File> {
+    let file = lock_file(path)?;
+    file.lock().map_err(Error::at(path))?;
+    Ok(file)
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    use super::{Metadata, Path, io};
+
+    pub fn is_root() -> bool {
+        nix::unistd::geteuid().is_root()
+    }
+
+    pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode))
+    }
+
+    /// What shows a change that kept a file's size and time, as `cp -p` and `mv` do.
+    pub fn change_marks(metadata: &Metadata) -> [i64; 3] {
+        [metadata.ctime(), metadata.ctime_nsec(), metadata.ino() as i64]
+    }
+
+    /// The child detaches itself, with [`leave_session`].
+    pub fn detach(_command: &mut std::process::Command) {}
+
+    /// Puts this process out of reach of the signals that end its parent's group.
+    pub fn leave_session() {
+        // It fails only for a process that leads a group already.
+        let _ = nix::unistd::setsid();
+    }
+}
+
+#[cfg(windows)]
+mod platform {
+    use std::os::windows::process::CommandExt;
+
+    use super::{Metadata, Path, io};
+
+    pub fn is_root() -> bool {
+        false
+    }
+
+    /// The user's application data folder is private already.
+    pub fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn change_marks(_metadata: &Metadata) -> [i64; 3] {
+        [0; 3]
+    }
+
+    pub fn detach(command: &mut std::process::Command) {
+        const DETACHED_PROCESS: u32 = 0x8;
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+        command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP);
+    }
+
+    /// The parent has done it, with [`detach`].
+    pub fn leave_session() {}
+}
