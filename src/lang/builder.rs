@@ -1,5 +1,6 @@
 //! Collects a file's facts while an extractor walks its syntax tree.
 
+use super::assigned::{self, AssignedField};
 use super::marks;
 use super::syntax::{MAX_DEPTH, Syntax, Tree};
 use crate::model::facts::{
@@ -11,14 +12,16 @@ use crate::model::{LineIndex, Name, Span, name};
 
 const MAX_SIGNATURE_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 5;
-/// A generous bound on the stack that an extractor uses for each level of syntax.
-const STACK_PER_LEVEL: usize = 24 * 1024;
 
 pub struct Builder<'tree> {
     pub facts: Facts,
     pub tree: &'tree Tree<'tree>,
     /// The declaration whose inside is being read.
     pub scope: DeclId,
+    /// The assignments seen so far that may give a class a field.
+    pub assigned_fields: Vec<AssignedField>,
+    /// Names that a function says belong to a scope around it, as Python's `global` does.
+    pub outer_names: Vec<(DeclId, Name)>,
 }
 
 /// Gives `read` a builder that holds the file's module, on a stack deep enough for the tree.
@@ -27,9 +30,10 @@ pub fn build(tree: &Tree, read: impl FnOnce(&mut Builder, Syntax)) -> Facts {
     let module = Declaration::new(UnitKind::Module, name(""), Span::new(0, text.len() as u32), 0);
     let facts =
         Facts { lines: LineIndex::new(text), declarations: vec![module], marks: marks::of(tree), ..Facts::default() };
-    let mut builder = Builder { facts, tree, scope: DeclId::MODULE };
-    let stack = (tree.depth + 16) * STACK_PER_LEVEL;
-    stacker::maybe_grow(stack, stack, || read(&mut builder, tree.root()));
+    let mut builder =
+        Builder { facts, tree, scope: DeclId::MODULE, assigned_fields: Vec::new(), outer_names: Vec::new() };
+    tree.with_stack(|| read(&mut builder, tree.root()));
+    assigned::declare_fields(&mut builder);
     builder.finish()
 }
 

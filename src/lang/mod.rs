@@ -1,10 +1,17 @@
 //! From a file's text to its facts, with one folder for each language. Only this module knows
 //! tree-sitter.
 
+mod assigned;
 mod builder;
+mod csharp;
+#[cfg(test)]
+mod dump;
 mod java;
 mod literals;
+mod lowering;
 mod marks;
+mod preprocessor;
+mod python;
 mod syntax;
 
 use crate::model::facts::Facts;
@@ -15,6 +22,8 @@ use crate::model::{Dialect, LineIndex};
 pub fn extract(text: &str, dialect: Dialect) -> Facts {
     match dialect {
         Dialect::Java => java::extract(text),
+        Dialect::CSharp => csharp::extract(text),
+        Dialect::Python => python::extract(text),
         _ => Facts { lines: LineIndex::new(text), ..Facts::default() },
     }
 }

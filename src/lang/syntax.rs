@@ -9,6 +9,8 @@ use crate::model::{Name, Span, name};
 
 /// Syntax nested deeper than this is left out, and the file is reported as partly read.
 pub const MAX_DEPTH: usize = 20_000;
+/// A generous bound on the stack that an extractor uses for each level of syntax.
+const STACK_PER_LEVEL: usize = 24 * 1024;
 
 /// A tree-sitter grammar, with its names in tables.
 pub struct Grammar {
@@ -34,6 +36,7 @@ struct Stored {
     span: Span,
     /// The index just past its last descendant.
     end: u32,
+    parent: u32,
     is_named: bool,
 }
 
@@ -58,41 +61,57 @@ impl Grammar {
     }
 
     pub fn parse<'text>(&self, text: &'text str) -> Tree<'text> {
+        self.parse_stand_in(text, text.as_bytes(), 0)
+    }
+
+    /// Parses the part of `text` under `span` as if it stood between `before` and `after`.
+    pub fn parse_part<'text>(&self, text: &'text str, before: &str, span: Span, after: &str) -> Tree<'text> {
+        let source = [before, span.of(text), after].concat();
+        self.parse_stand_in(text, source.as_bytes(), span.start as isize - before.len() as isize)
+    }
+
+    /// Parses `source` in place of `text`. An offset in it, plus `shift`, is an offset in `text`.
+    pub fn parse_stand_in<'text>(&self, text: &'text str, source: &[u8], shift: isize) -> Tree<'text> {
         let mut tree =
             Tree { text, nodes: Vec::new(), comments: Vec::new(), errors: Vec::new(), depth: 0, too_deep: None };
         let parsed = PARSER.with_borrow_mut(|parser| {
             parser.set_language(&self.language).ok()?;
-            parser.parse(text, None)
+            parser.parse(source, None)
         });
         match parsed {
-            Some(parsed) => self.copy(&parsed, &mut tree),
+            Some(parsed) => self.copy(&parsed, shift, &mut tree),
             None => {
                 let span = Span::new(0, text.len() as u32);
-                tree.nodes.push(Stored { kind: "ERROR", field: "", span, end: 1, is_named: true });
+                tree.nodes.push(Stored { kind: "ERROR", field: "", span, end: 1, parent: 0, is_named: true });
                 tree.errors.push(span);
             }
         }
         tree
     }
 
-    fn copy(&self, parsed: &tree_sitter::Tree, tree: &mut Tree) {
+    fn copy(&self, parsed: &tree_sitter::Tree, shift: isize, tree: &mut Tree) {
         let has_errors = parsed.root_node().has_error();
         tree.nodes.reserve(parsed.root_node().descendant_count());
         let mut cursor = parsed.walk();
         let mut open: Vec<usize> = Vec::new();
+        let text_length = tree.text.len();
+        let offset = |byte: usize| byte.saturating_add_signed(shift).min(text_length) as u32;
         loop {
             let node = cursor.node();
-            let span = Span::new(node.start_byte() as u32, node.end_byte() as u32);
+            let span = Span::new(offset(node.start_byte()), offset(node.end_byte()));
             let kind = self.kinds.get(node.kind_id() as usize).copied().unwrap_or("ERROR");
             if has_errors && (node.is_error() || node.is_missing()) {
                 tree.errors.push(span);
             }
             if kind.ends_with("comment") && !open.is_empty() {
                 tree.comments.push(span);
-            } else {
+            } else if kind != "line_continuation" {
                 let field = cursor.field_id().map_or("", |id| self.fields[id.get() as usize]);
                 let index = tree.nodes.len();
-                tree.nodes.push(Stored { kind, field, span, end: index as u32 + 1, is_named: node.is_named() });
+                // C#'s grammar leaves these two expressions unnamed.
+                let is_named = node.is_named() || matches!(kind, "this" | "base");
+                let parent = open.last().map_or(0, |&parent| parent as u32);
+                tree.nodes.push(Stored { kind, field, span, end: index as u32 + 1, parent, is_named });
                 if open.len() >= MAX_DEPTH {
                     tree.too_deep.get_or_insert(span);
                 } else if cursor.goto_first_child() {
@@ -117,6 +136,17 @@ impl<'text> Tree<'text> {
 
     pub fn text(&self) -> &'text str {
         self.text
+    }
+
+    /// Runs `read` on a stack that is deep enough to recurse over this tree.
+    pub fn with_stack<T>(&self, read: impl FnOnce() -> T) -> T {
+        let stack = (self.depth + 16) * STACK_PER_LEVEL;
+        stacker::maybe_grow(stack, stack, read)
+    }
+
+    /// How badly the text was read: the bytes under errors, and a weight for each error.
+    pub fn damage(&self) -> usize {
+        self.errors.iter().map(|span| (span.end - span.start) as usize + 20).sum()
     }
 
     /// The comments that stand directly above `offset`, with no blank line between, as one span.
@@ -218,5 +248,44 @@ impl<'tree> Syntax<'tree> {
 
     pub fn has(self, kind: &str) -> bool {
         self.child(kind).is_some()
+    }
+
+    /// The children of the child in a field, if it has one.
+    pub fn inside(self, field: &str) -> impl Iterator<Item = Syntax<'tree>> + Clone + use<'tree> {
+        self.field(field).into_iter().flat_map(Syntax::children)
+    }
+
+    /// The children of its children of a kind.
+    pub fn inside_kind(self, kind: &'static str) -> impl Iterator<Item = Syntax<'tree>> + Clone {
+        self.children_of_kind(kind).flat_map(Syntax::children)
+    }
+
+    /// The first named child after a keyword or punctuation.
+    pub fn after(self, token: &str) -> Option<Syntax<'tree>> {
+        self.all_children().skip_while(|child| child.kind() != token).skip(1).find(|child| child.is_named())
+    }
+
+    /// The text of its `operator` field.
+    pub fn operator(self) -> &'tree str {
+        self.field("operator").map_or("", Syntax::text)
+    }
+
+    /// Its text without white space, as for a dotted name.
+    pub fn compact_text(self) -> String {
+        self.text().split_whitespace().collect()
+    }
+
+    pub fn parent(self) -> Option<Syntax<'tree>> {
+        (self.index > 0).then(|| Syntax { tree: self.tree, index: self.stored().parent })
+    }
+
+    /// Itself and the nodes around it, from the inside out.
+    pub fn ancestors(self) -> impl Iterator<Item = Syntax<'tree>> {
+        std::iter::successors(Some(self), |node| node.parent())
+    }
+
+    /// Itself and every node under it, in source order.
+    pub fn descendants(self) -> impl Iterator<Item = Syntax<'tree>> {
+        (self.index..self.stored().end).map(move |index| Syntax { tree: self.tree, index })
     }
 }

@@ -14,12 +14,15 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
         "super" => Node::Super,
         "parenthesized_expression" if let Some(inner) = syntax.first() => return expression(out, inner),
         "field_access" if let Some(field) = syntax.field("field") => {
-            Node::Member { object: required(out, syntax, "object"), name: field.name() }
+            Node::Member { object: out.required(syntax, "object", expression), name: field.name() }
         }
-        "array_access" => Node::Index { object: required(out, syntax, "array"), index: required(out, syntax, "index") },
+        "array_access" => Node::Index {
+            object: out.required(syntax, "array", expression),
+            index: out.required(syntax, "index", expression),
+        },
         "method_invocation" if let Some(method) = syntax.field("name") => call(out, syntax, method),
         "explicit_constructor_invocation" => Node::Call {
-            callee: required(out, syntax, "constructor"),
+            callee: out.required(syntax, "constructor", expression),
             arguments: arguments(out, syntax.field("arguments")),
             type_arguments: Default::default(),
         },
@@ -29,33 +32,33 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
         }
         "lambda_expression" => return lambda(out, syntax),
         "assignment_expression" => Node::Assign {
-            target: required(out, syntax, "left"),
-            value: required(out, syntax, "right"),
-            op: BinaryOp::of_assignment(operator(syntax)),
+            target: out.required(syntax, "left", expression),
+            value: out.required(syntax, "right", expression),
+            op: BinaryOp::of_assignment(syntax.operator()),
         },
         "binary_expression" => Node::Binary {
-            op: BinaryOp::of_token(operator(syntax)),
-            left: required(out, syntax, "left"),
-            right: required(out, syntax, "right"),
+            op: BinaryOp::of_token(syntax.operator()),
+            left: out.required(syntax, "left", expression),
+            right: out.required(syntax, "right", expression),
         },
         "unary_expression" => {
-            let op = match operator(syntax) {
+            let op = match syntax.operator() {
                 "!" => UnaryOp::Not,
                 "-" => UnaryOp::Negate,
                 _ => UnaryOp::Same,
             };
-            Node::Unary { op, operand: required(out, syntax, "operand") }
+            Node::Unary { op, operand: out.required(syntax, "operand", expression) }
         }
         "update_expression" if let Some(operand) = syntax.first() => {
             Node::Unary { op: UnaryOp::Step, operand: expression(out, operand) }
         }
         "ternary_expression" => Node::If {
-            condition: required(out, syntax, "condition"),
-            then: required(out, syntax, "consequence"),
-            otherwise: Some(required(out, syntax, "alternative")),
+            condition: out.required(syntax, "condition", expression),
+            then: out.required(syntax, "consequence", expression),
+            otherwise: Some(out.required(syntax, "alternative", expression)),
         },
         "cast_expression" if let Some(written) = syntax.field("type") => {
-            Node::Cast { ty: types::ty(out, written), value: required(out, syntax, "value") }
+            Node::Cast { ty: types::ty(out, written), value: out.required(syntax, "value", expression) }
         }
         "instanceof_expression" => instance_test(out, syntax),
         "switch_expression" => statements::switch(out, syntax),
@@ -68,7 +71,7 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
             Node::Annotation { ty: types::ty(out, written), arguments: arguments(out, syntax.field("arguments")) }
         }
         "element_value_pair" if let Some(key) = syntax.field("key") => {
-            Node::Named { name: key.name(), value: required(out, syntax, "value") }
+            Node::Named { name: key.name(), value: out.required(syntax, "value", expression) }
         }
         "type_identifier" | "scoped_type_identifier" | "generic_type" | "array_type" => {
             Node::Type(types::ty(out, syntax))
@@ -82,21 +85,9 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
     out.node(node, syntax.span())
 }
 
-/// The expression in a field that a broken file may lack.
-pub fn required(out: &mut Builder, holder: Syntax, field: &str) -> NodeId {
-    match holder.field(field) {
-        Some(child) => expression(out, child),
-        None => out.missing(holder.span()),
-    }
-}
-
 pub fn arguments(out: &mut Builder, list: Option<Syntax>) -> NodeList {
     let values: Vec<NodeId> = list.into_iter().flat_map(Syntax::children).map(|value| expression(out, value)).collect();
     out.list(&values)
-}
-
-fn operator(syntax: Syntax<'_>) -> &str {
-    syntax.field("operator").map_or("", Syntax::text)
 }
 
 fn call(out: &mut Builder, syntax: Syntax, method: Syntax) -> Node {
@@ -135,7 +126,7 @@ fn lambda(out: &mut Builder, syntax: Syntax) -> NodeId {
     let body = match syntax.field("body") {
         Some(block) if block.kind() == "block" => statements::statement(out, block),
         _ => {
-            let value = required(out, syntax, "body");
+            let value = out.required(syntax, "body", expression);
             out.returning(value)
         }
     };
@@ -143,7 +134,7 @@ fn lambda(out: &mut Builder, syntax: Syntax) -> NodeId {
 }
 
 fn instance_test(out: &mut Builder, syntax: Syntax) -> Node {
-    let value = required(out, syntax, "left");
+    let value = out.required(syntax, "left", expression);
     let pattern = match syntax.field("pattern") {
         Some(record) => statements::pattern(out, record),
         None => {

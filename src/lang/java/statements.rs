@@ -1,6 +1,6 @@
 //! Statements and patterns.
 
-use super::expressions::{self, expression, required};
+use super::expressions::{self, expression};
 use super::{declarations, types};
 use crate::lang::builder::Builder;
 use crate::lang::syntax::Syntax;
@@ -26,21 +26,21 @@ pub fn statement(out: &mut Builder, syntax: Syntax) -> NodeId {
         }
         "resource" if syntax.field("name").is_some() => return local(out, syntax, syntax),
         "if_statement" => Node::If {
-            condition: required(out, syntax, "condition"),
-            then: body(out, syntax, "consequence"),
+            condition: out.required(syntax, "condition", expression),
+            then: out.required(syntax, "consequence", statement),
             otherwise: syntax.field("alternative").map(|alternative| statement(out, alternative)),
         },
         "while_statement" | "do_statement" => Node::Loop {
-            condition: Some(required(out, syntax, "condition")),
+            condition: Some(out.required(syntax, "condition", expression)),
             update: None,
-            body: body(out, syntax, "body"),
+            body: out.required(syntax, "body", statement),
             tests_first: syntax.kind() == "while_statement",
         },
         "for_statement" => return counting_loop(out, syntax),
         "enhanced_for_statement" => Node::ForEach {
-            iterable: required(out, syntax, "value"),
+            iterable: out.required(syntax, "value", expression),
             pattern: binding(out, syntax, syntax),
-            body: body(out, syntax, "body"),
+            body: out.required(syntax, "body", statement),
         },
         "try_statement" | "try_with_resources_statement" => try_statement(out, syntax),
         "return_statement" => Node::Return(syntax.first().map(|value| expression(out, value))),
@@ -58,13 +58,6 @@ pub fn statement(out: &mut Builder, syntax: Syntax) -> NodeId {
 
 pub fn statements<'tree>(out: &mut Builder, all: impl Iterator<Item = Syntax<'tree>>) -> Vec<NodeId> {
     all.map(|syntax| statement(out, syntax)).collect()
-}
-
-fn body(out: &mut Builder, holder: Syntax, field: &str) -> NodeId {
-    match holder.field(field) {
-        Some(body) => statement(out, body),
-        None => out.missing(holder.span()),
-    }
 }
 
 fn local(out: &mut Builder, typed: Syntax, declarator: Syntax) -> NodeId {
@@ -88,14 +81,14 @@ fn counting_loop(out: &mut Builder, syntax: Syntax) -> NodeId {
     let condition = syntax.field("condition").map(|condition| expression(out, condition));
     let updates = statements(out, syntax.fields("update"));
     let update = Some(out.sequence(&updates, syntax.span()));
-    let body = body(out, syntax, "body");
+    let body = out.required(syntax, "body", statement);
     parts.push(out.node(Node::Loop { condition, update, body, tests_first: true }, syntax.span()));
     out.block(&parts, syntax.span())
 }
 
 fn try_statement(out: &mut Builder, syntax: Syntax) -> Node {
     let mut guarded = statements(out, syntax.field("resources").into_iter().flat_map(Syntax::children));
-    guarded.push(body(out, syntax, "body"));
+    guarded.push(out.required(syntax, "body", statement));
     let guarded_span = out.facts.span(guarded[0]).to(out.facts.span(guarded[guarded.len() - 1]));
     let body = out.block(&guarded, guarded_span);
     let catches: Vec<NodeId> = syntax.children_of_kind("catch_clause").map(|clause| catch(out, clause)).collect();
@@ -114,12 +107,12 @@ fn catch(out: &mut Builder, clause: Syntax) -> NodeId {
     };
     let name = parameter.field("name").map_or(name(""), Syntax::name);
     let pattern = out.node(Node::Bind { name, ty: Some(ty) }, parameter.span());
-    let body = body(out, clause, "body");
+    let body = out.required(clause, "body", statement);
     out.node(Node::Catch { pattern, body }, clause.span())
 }
 
 pub fn switch(out: &mut Builder, syntax: Syntax) -> Node {
-    let subject = required(out, syntax, "condition");
+    let subject = out.required(syntax, "condition", expression);
     let groups = syntax.field("body").into_iter().flat_map(Syntax::children);
     let cases: Vec<NodeId> = groups.map(|group| case(out, group)).collect();
     Node::Switch { subject, cases: out.list(&cases) }

@@ -1,0 +1,27 @@
+//! C#.
+
+mod declarations;
+mod expressions;
+mod members;
+mod patterns;
+mod queries;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::sync::LazyLock;
+
+use super::builder::build;
+use super::preprocessor::Branches;
+use super::syntax::Grammar;
+use crate::model::facts::Facts;
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_c_sharp::LANGUAGE));
+
+const IGNORED_DIRECTIVES: &[&str] =
+    &["region", "endregion", "pragma", "nullable", "define", "undef", "line", "warning", "error"];
+
+pub fn extract(text: &str) -> Facts {
+    build(&Branches::new(text, IGNORED_DIRECTIVES, false).parse(&GRAMMAR, text), declarations::contents)
+}

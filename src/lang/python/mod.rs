@@ -1,0 +1,26 @@
+//! Python.
+
+mod assignments;
+mod declarations;
+mod expressions;
+mod imports;
+mod patterns;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::sync::LazyLock;
+
+use super::builder::build;
+use super::syntax::Grammar;
+use crate::model::facts::Facts;
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE));
+
+pub fn extract(text: &str) -> Facts {
+    build(&GRAMMAR.parse(text), |out, module| {
+        let code = declarations::suite(out, module);
+        out.set_code(&code, module.span());
+    })
+}
