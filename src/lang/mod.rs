@@ -4,6 +4,7 @@
 mod assigned;
 mod builder;
 mod csharp;
+mod documents;
 #[cfg(test)]
 mod dump;
 mod java;
@@ -14,8 +15,8 @@ mod preprocessor;
 mod python;
 mod syntax;
 
+use crate::model::Dialect;
 use crate::model::facts::Facts;
-use crate::model::{Dialect, LineIndex};
 
 /// The facts of one file. `text` is decoded, with `\n` as its only line end. This never fails: what
 /// cannot be read is listed in the facts' `problems`.
@@ -24,6 +25,6 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
         Dialect::Java => java::extract(text),
         Dialect::CSharp => csharp::extract(text),
         Dialect::Python => python::extract(text),
-        _ => Facts { lines: LineIndex::new(text), ..Facts::default() },
+        _ => documents::extract(text, dialect),
     }
 }

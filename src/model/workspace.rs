@@ -11,7 +11,7 @@ pub struct Workspace {
 #[derive(Clone, Debug, PartialEq)]
 pub struct BuildModule {
     pub family: Family,
-    /// The name that other modules know it by.
+    /// The name that other modules know it by. A crate's has `_` for `-`, as in code.
     pub name: String,
     /// Relative to the project, and empty for its root.
     pub folder: String,
@@ -23,6 +23,10 @@ pub struct BuildModule {
     pub libraries: Vec<String>,
     /// Namespaces that every file of a .NET project uses without saying so.
     pub implicit_imports: Vec<String>,
+    /// Other modules that this one calls by a name of its own, as Cargo's `package = …` lets it.
+    pub renamed: Vec<(String, usize)>,
+    /// The root file of a crate's library, relative to the project. It may not exist.
+    pub library_root: Option<String>,
 }
 
 impl Workspace {
