@@ -27,6 +27,7 @@ fn dispatch() -> Result<()> {
         .subcommand_required(true)
         .subcommand(Command::new("index").arg(Arg::new("project")).arg(flag("rebuild")).arg(flag("wait")))
         .subcommand(Command::new("export").arg(what).arg(Arg::new("project").long("project")))
+        .subcommand(Command::new("db").arg(Arg::new("project")))
         .get_matches();
     crate::logging::start()?;
     let _ = rayon::ThreadPoolBuilder::new().stack_size(16 << 20).build_global();
@@ -34,7 +35,9 @@ fn dispatch() -> Result<()> {
     let (engine, caller) = (Engine::new()?, Caller::default());
     let project = matches.get_one::<String>("project").map(String::as_str);
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    if name == "index" {
+    if name == "db" {
+        engine.store.managed().map(|server| server.stop()).transpose()?;
+    } else if name == "index" {
         let view = engine.index(&caller, project, matches.get_flag("rebuild"))?;
         writeln!(out, "{:?}", view.update).map_err(Error::Output)?;
     } else if let Some((_, what)) =

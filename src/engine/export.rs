@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::View;
 use crate::error::{Error, Result};
 use crate::model::index::{Edge, EdgeKind, EntryKind, EntryPoint, UnitId};
-use crate::model::stored::{PlacedUnit, shown_id};
+use crate::model::stored::{FileRecord, PlacedUnit, shown_id};
 
 /// Edges and gaps are read for this many units at a time.
 const BATCH_UNITS: usize = 4096;
@@ -21,16 +21,18 @@ pub enum Export {
     Edges,
     Gaps,
     EntryPoints,
+    Files,
 }
 
 impl Export {
-    pub const NAMED: [(&str, Export); 6] = [
+    pub const NAMED: [(&str, Export); 7] = [
         ("units", Export::Units),
         ("calls", Export::Calls),
         ("routes", Export::Routes),
         ("edges", Export::Edges),
         ("gaps", Export::Gaps),
         ("entry-points", Export::EntryPoints),
+        ("files", Export::Files),
     ];
 }
 
@@ -49,6 +51,7 @@ impl View<'_> {
 
         match what {
             Export::Units => units.iter().try_for_each(|unit| emit(unit_json(unit)))?,
+            Export::Files => snapshot.catalog.files.iter().try_for_each(|file| emit(file_json(file)))?,
             Export::Calls | Export::Edges => {
                 for batch in batches {
                     let mut edges = snapshot.edges_from(&batch)?;
@@ -101,6 +104,13 @@ pub fn entry_json(entry: &EntryPoint, handler: &PlacedUnit) -> Value {
         "id": shown_id(handler.id), "name": handler.name, "qualified_name": handler.qualified_name,
         "file": handler.file, "line": handler.line, "declared_file": entry.file, "declared_line": entry.line,
         "framework": entry.framework, "application": entry.application, "is_test": entry.is_test,
+    })
+}
+
+fn file_json(file: &FileRecord) -> Value {
+    json!({
+        "file": file.path, "language": file.language, "label": file.label, "units": file.units,
+        "skipped": file.content.is_none(), "problem": file.problem,
     })
 }
 

@@ -1,0 +1,45 @@
+//! Runs the Markdown cases under `tests/specs`. `tests/specs/README.md` describes their format.
+
+mod lists;
+mod markdown;
+mod sites;
+
+use libtest_mimic::Trial;
+
+use crate::support::{Project, files_under, repository};
+pub use markdown::{Case, parse};
+
+pub fn trials() -> Vec<Trial> {
+    let folder = repository().join("tests/specs");
+    let mut trials = Vec::new();
+    for path in files_under(&folder, "md").into_iter().filter(|path| !path.ends_with("README.md")) {
+        let file = path.strip_prefix(&folder).unwrap().with_extension("").to_string_lossy().replace('\\', "/");
+        match parse(&std::fs::read_to_string(&path).unwrap()) {
+            Ok(cases) => trials.extend(cases.into_iter().map(|case| {
+                Trial::test(format!("spec::{file}::{}", case.title), move || match faults(&case) {
+                    faults if faults.is_empty() => Ok(()),
+                    faults => Err(faults.join("\n").into()),
+                })
+            })),
+            Err(problem) => trials.push(Trial::test(format!("spec::{file}"), move || Err(problem.into()))),
+        }
+    }
+    trials
+}
+
+/// Every way in which the product's answer differs from what the case expects.
+pub fn faults(case: &Case) -> Vec<String> {
+    let files: Vec<(&str, &str)> = case.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+    let project = Project::new(&files);
+    let mut faults = sites::faults(&project, &files);
+    for (kind, expected) in &case.lists {
+        faults.extend(lists::faults(&project, kind, expected));
+    }
+    for (target, expected) in &case.traces {
+        let found = project.run(&["trace", target]);
+        if found.trim_end() != expected.trim_end() {
+            faults.push(format!("the trace of {target} should be\n{expected}but is\n{found}"));
+        }
+    }
+    faults
+}

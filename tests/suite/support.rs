@@ -1,0 +1,152 @@
+//! Projects in temporary folders, and the binary run on them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::Value;
+
+static SCRATCH: OnceLock<PathBuf> = OnceLock::new();
+static SHARED_HOME: Mutex<Option<Arc<Home>>> = Mutex::new(None);
+
+/// A `CALLWEAVE_HOME`. Its server, if one was started, stops when it is dropped.
+pub struct Home {
+    pub path: PathBuf,
+}
+
+pub struct Project {
+    pub root: PathBuf,
+    pub home: Arc<Home>,
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A new, empty folder that lasts until the end of the run.
+pub fn new_folder() -> PathBuf {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let scratch = SCRATCH.get_or_init(|| {
+        let path = tempfile::Builder::new().prefix("callweave-test-").tempdir().unwrap().keep();
+        open_up(&path);
+        dunce::canonicalize(path).unwrap()
+    });
+    let folder = scratch.join(COUNT.fetch_add(1, Ordering::Relaxed).to_string());
+    fs::create_dir(&folder).unwrap();
+    open_up(&folder);
+    folder
+}
+
+/// When the tests run as root, PostgreSQL runs as another user, who must get through.
+fn open_up(folder: &Path) {
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+}
+
+/// PostgreSQL is downloaded once for each user, and kept between runs.
+pub fn downloads() -> PathBuf {
+    #[cfg(unix)]
+    let user = nix::unistd::geteuid().to_string();
+    #[cfg(not(unix))]
+    let user = "shared";
+    std::env::temp_dir().join(format!("callweave-test-downloads-{user}"))
+}
+
+pub fn clean_up() {
+    SHARED_HOME.lock().unwrap().take();
+    if let Some(scratch) = SCRATCH.get() {
+        fs::remove_dir_all(scratch).unwrap();
+    }
+}
+
+impl Home {
+    pub fn new() -> Arc<Home> {
+        Arc::new(Home { path: new_folder() })
+    }
+
+    pub fn shared() -> Arc<Home> {
+        SHARED_HOME.lock().unwrap().get_or_insert_with(Home::new).clone()
+    }
+
+    /// The binary, with none of the developer's own settings.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_callweave"));
+        for (name, _) in std::env::vars_os() {
+            if name.to_string_lossy().starts_with("CALLWEAVE_") && name != "CALLWEAVE_CONDA_CHANNEL" {
+                command.env_remove(name);
+            }
+        }
+        command.env("CALLWEAVE_HOME", &self.path).env("CALLWEAVE_DOWNLOADS", downloads()).stdin(Stdio::null());
+        // On a busy machine, a call must not answer with its progress where a test expects the result.
+        command.env("CALLWEAVE_WAIT_SECONDS", "600");
+        command
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        let _ = self.command().args(["db", "stop"]).output();
+    }
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Project {
+        Project::at(Home::shared(), files)
+    }
+
+    pub fn at(home: Arc<Home>, files: &[(&str, &str)]) -> Project {
+        let project = Project { root: new_folder().join("project"), home };
+        fs::create_dir(&project.root).unwrap();
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.home.command();
+        command.args(arguments).current_dir(&self.root);
+        command
+    }
+
+    /// What a command that must succeed prints.
+    pub fn run(&self, arguments: &[&str]) -> String {
+        succeeded(self.command(arguments).output().unwrap())
+    }
+
+    pub fn export(&self, what: &str) -> Vec<Value> {
+        self.run(&["export", what]).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+#[track_caller]
+pub fn succeeded(output: Output) -> String {
+    assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// The files under a folder that have this extension, sorted.
+pub fn files_under(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.into_path()).collect();
+    files.retain(|path| path.extension().is_some_and(|found| found == extension));
+    files.sort();
+    files
+}
+
+/// A field of an exported record as text. It is empty for null.
+pub fn field(record: &Value, name: &str) -> String {
+    match record.get(name).unwrap_or_else(|| panic!("no `{name}` in {record}")) {
+        Value::String(text) => text.clone(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
