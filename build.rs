@@ -1,5 +1,5 @@
-//! Derives two versions from the source, so that a new binary redoes exactly the work that it would
-//! do differently: `EXTRACTOR_VERSION` for cached facts, and `INDEX_VERSION` for linked rows.
+//! Derives versions from the source, so that a new binary redoes exactly the work that it would do
+//! differently: one for cached facts, one for linked rows, and one for the text index.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -12,6 +12,11 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-changed=migrations");
     println!("cargo::rerun-if-changed=Cargo.lock");
+    let mut hasher = DefaultHasher::new();
+    hash_tree(Path::new("src/search"), &mut hasher)?;
+    println!("cargo::rustc-env=TEXT_INDEX_VERSION={:016x}", hasher.finish());
+
+    // The index depends on all that the facts do, so one hasher runs on from the first to the second.
     let mut hasher = DefaultHasher::new();
     for (variable, sources) in [("EXTRACTOR_VERSION", EXTRACTOR_SOURCES), ("INDEX_VERSION", INDEX_SOURCES)] {
         for source in sources {

@@ -3,13 +3,18 @@
 mod cli;
 mod engine;
 mod error;
+mod flow;
 mod graph;
 mod lang;
 mod logging;
 mod model;
+mod search;
+mod serve;
 mod settings;
 mod source;
 mod store;
 mod system;
+mod tools;
+mod understand;
 
 pub use cli::run;

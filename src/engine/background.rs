@@ -52,13 +52,20 @@ impl Background {
         }
     }
 
-    /// Starts an indexer unless one runs, and waits for it. `None` if the deadline comes first.
+    /// Runs an indexer and waits for it. `None` if the deadline comes first.
     pub fn run_until(&self, deadline: Instant, rebuild: bool) -> Result<Option<Update>> {
-        let mut child = if rebuild || !self.is_running()? { Some(self.spawn(rebuild)?) } else { None };
-        while child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) || self.is_running()? {
+        // One that runs already may have looked at the folder before the latest edit, so ours follows it.
+        while self.is_running()? {
+            if Instant::now() >= deadline {
+                return Ok(None);
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        let mut child = self.spawn(rebuild)?;
+        while matches!(child.try_wait(), Ok(None)) || self.is_running()? {
             if Instant::now() >= deadline {
                 // Someone must collect its exit status, or it would stay in the process table.
-                std::thread::spawn(move || child.map(|mut child| child.wait()));
+                std::thread::spawn(move || child.wait());
                 return Ok(None);
             }
             std::thread::sleep(POLL_INTERVAL);
@@ -113,7 +120,7 @@ impl Engine {
             }
             None => {}
         };
-        let index = || self.index(&caller, None, rebuild).map(|view| view.update);
+        let index = || self.index(&caller, None, rebuild, true).map(|view| view.update);
         let outcome = Progress::watched(REPORT_INTERVAL, report_progress, || catching_panic(index));
         let outcome = outcome.unwrap_or_else(|message| Err(Error::Internal(message)));
         background.write(

@@ -14,6 +14,7 @@ use super::{Engine, Progress};
 use crate::error::Result;
 use crate::model::index::{EdgeKind, EntryPoint, FileIndex};
 use crate::model::stored::FileRecord;
+use crate::search::TextIndex;
 use crate::source::{self, FoundFile};
 use crate::store::{Catalog, FileChange, Writer};
 
@@ -89,6 +90,9 @@ impl Engine {
             progress,
         };
         let update = self.link_and_publish(writer, &found, &extraction)?;
+        if rebuild {
+            TextIndex::discard(&self.text_index_folder(&catalog.project)?)?;
+        }
         let generation = catalog.project.generation;
         if generation > 0 && (rebuild || generation % COLLECT_EVERY == 0) {
             self.store.collect_blobs()?;

@@ -3,14 +3,23 @@
 //! [`Engine::open`] catches up with a project's folder and gives a [`View`]: one generation, from
 //! which a call answers.
 
+pub mod analyses;
 mod background;
+pub mod context;
 pub mod export;
 mod extraction;
+pub mod flows;
 mod indexing;
 mod progress;
 mod projects;
+pub mod relations;
+mod routes;
+pub mod search;
+mod targets;
 
+use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -21,6 +30,7 @@ pub use indexing::Update;
 pub use progress::Progress;
 
 use crate::error::{Error, Result};
+use crate::model::index::EntryPoint;
 use crate::settings::Settings;
 use crate::source;
 use crate::store::{Catalog, Project, Snapshot, Store};
@@ -30,6 +40,9 @@ use projects::Location;
 /// An agent's call indexes in its own process only if the project is this small and it may wait this long.
 const MAX_INLINE_BYTES: u64 = 4 << 20;
 const MIN_INLINE_WAIT: Duration = Duration::from_secs(5);
+
+/// For threads that extract and link, whose stacks grow with the nesting of the code.
+pub const STACK_BYTES: usize = 16 << 20;
 
 pub struct Engine {
     pub settings: Settings,
@@ -56,30 +69,55 @@ pub struct View<'e> {
     pub update: Update,
     /// Why the answer may be behind the folder, if it may.
     pub caveat: Option<String>,
+    /// When an agent's call must stop waiting for an indexer.
+    deadline: Option<Instant>,
+    declared_entries: OnceCell<Vec<EntryPoint>>,
+    loaded_files: RefCell<FxHashMap<String, Rc<flows::LoadedFile>>>,
 }
 
 impl Engine {
     pub fn new() -> Result<Engine> {
+        // It fails only if the pool has been built already.
+        let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
         let settings = Settings::load()?;
         Ok(Engine { store: Store::new(&settings)?, settings, catalogs: Mutex::default() })
     }
 
     /// The project as it is on disk now. The first use indexes it.
     pub fn open(&self, caller: &Caller, project: Option<&str>) -> Result<View<'_>> {
-        let view = self.catch_up(caller, project, false);
-        caller.progress.finish();
-        view
+        self.open_by(caller, project, false, self.deadline(caller))
     }
 
-    /// As [`Engine::open`], and the text index is made ready too.
-    pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool) -> Result<View<'_>> {
-        let view = self.catch_up(caller, project, rebuild);
-        caller.progress.finish();
-        view
+    /// As [`Engine::open`], and the text index is made ready too. With `wait` there is no deadline.
+    pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool, wait: bool) -> Result<View<'_>> {
+        let view = self.open_by(caller, project, rebuild, self.deadline(caller).filter(|_| !wait))?;
+        view.text_index(caller)?;
+        Ok(view)
     }
 
-    fn catch_up(&self, caller: &Caller, project: Option<&str>, rebuild: bool) -> Result<View<'_>> {
-        let deadline = caller.is_agent.then(|| Instant::now() + self.settings.wait);
+    fn deadline(&self, caller: &Caller) -> Option<Instant> {
+        caller.is_agent.then(|| Instant::now() + self.settings.wait)
+    }
+
+    fn open_by(
+        &self,
+        caller: &Caller,
+        project: Option<&str>,
+        rebuild: bool,
+        deadline: Option<Instant>,
+    ) -> Result<View<'_>> {
+        let view = self.catch_up(caller, project, rebuild, deadline);
+        caller.progress.finish();
+        Ok(View { deadline, ..view? })
+    }
+
+    fn catch_up(
+        &self,
+        caller: &Caller,
+        project: Option<&str>,
+        rebuild: bool,
+        deadline: Option<Instant>,
+    ) -> Result<View<'_>> {
         let root = match self.locate(caller, project)? {
             Location::Folder(root) => root,
             Location::Stored(project) => {
@@ -91,10 +129,11 @@ impl Engine {
         let found = source::walk(&root, self.settings.max_file_bytes)?;
         if self.needs_set_up() {
             caller.progress.begin("setting up PostgreSQL, which happens once", 0);
-            if let Some(deadline) = deadline
-                && Background::new(&self.settings, &root)?.run_until(deadline, false)?.is_none()
-            {
-                return Err(Error::StillIndexing(self.progress_of(&root)?));
+            if let Some(deadline) = deadline {
+                let Some(update) = Background::new(&self.settings, &root)?.run_until(deadline, false)? else {
+                    return Err(Error::StillIndexing(self.progress_of(&root)?));
+                };
+                return self.view(&self.project_in(&root, &found)?, update, None);
             }
         } else {
             caller.progress.begin("opening the database", 0);
@@ -108,8 +147,7 @@ impl Engine {
         drop(view);
 
         let pending = summarise_paths(&indexing::pending(&catalog, &found));
-        let is_quick = found.iter().map(|file| file.bytes).sum::<u64>() <= MAX_INLINE_BYTES
-            && self.settings.wait >= MIN_INLINE_WAIT;
+        let is_quick = self.is_quick(found.iter().map(|file| file.bytes).sum());
         let update = match deadline {
             Some(deadline) if !is_quick => Background::new(&self.settings, &root)?.run_until(deadline, rebuild)?,
             _ => self.update(&catalog, found, rebuild, deadline, &caller.progress)?,
@@ -129,7 +167,12 @@ impl Engine {
         if let Ok(mut catalogs) = self.catalogs.lock() {
             catalogs.insert(project.id, snapshot.catalog.clone());
         }
-        Ok(View { engine: self, snapshot, update, caveat })
+        let (declared_entries, loaded_files) = Default::default();
+        Ok(View { engine: self, snapshot, update, caveat, deadline: None, declared_entries, loaded_files })
+    }
+
+    fn is_quick(&self, bytes: u64) -> bool {
+        bytes <= MAX_INLINE_BYTES && self.settings.wait >= MIN_INLINE_WAIT
     }
 
     fn needs_set_up(&self) -> bool {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Caller, Engine};
 use crate::error::{Error, Result};
+use crate::search::TextIndex;
 use crate::source::{self, FoundFile};
 use crate::store::Project;
 
@@ -107,10 +108,7 @@ impl Engine {
             ));
         }
         self.store.forget(&project)?;
-        let text_index = self.text_index_folder(&project)?;
-        if text_index.exists() {
-            std::fs::remove_dir_all(&text_index).map_err(Error::at(&text_index))?;
-        }
+        TextIndex::discard(&self.text_index_folder(&project)?)?;
         Ok(project)
     }
 

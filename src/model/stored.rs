@@ -36,9 +36,22 @@ pub struct FileRecord {
 }
 
 impl PlacedUnit {
+    /// Where it starts, its documentation included.
+    pub fn first_line(&self) -> u32 {
+        self.documentation_lines.map_or(self.start_line, |(first, _)| first.min(self.start_line))
+    }
+
     /// `file:line`.
     pub fn place(&self) -> String {
         format!("{}:{}", self.file, self.line)
+    }
+}
+
+impl FileRecord {
+    /// `path` names a file or a folder, and is empty for the whole project.
+    pub fn is_at_or_under(&self, path: &str) -> bool {
+        let path = path.trim_end_matches('/');
+        path.is_empty() || self.path.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
 

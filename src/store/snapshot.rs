@@ -96,7 +96,8 @@ impl Snapshot<'_> {
     pub fn gaps_named(&self, names: &[&str]) -> Result<Vec<Gap>> {
         let keys = names.iter().map(|name| name_key(name)).collect();
         let mut gaps = self.read_gaps(select!(gaps "name_key = ANY($2)"), keys)?;
-        gaps.retain(|gap| names.contains(&gap.name.as_str()));
+        let names: rustc_hash::FxHashSet<&str> = names.iter().copied().collect();
+        gaps.retain(|gap| names.contains(gap.name.as_str()));
         Ok(gaps)
     }
 
@@ -185,6 +186,9 @@ impl Snapshot<'_> {
     }
 
     fn read_edges(&self, query: Query, keys: Vec<i64>) -> Result<Vec<Edge>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
         self.session.map(query.bind(self.project()).bind(keys), |row| {
             Ok(Edge {
                 from: UnitId(row.try_get(0)?),
@@ -198,6 +202,9 @@ impl Snapshot<'_> {
     }
 
     fn read_gaps(&self, query: Query, keys: Vec<i64>) -> Result<Vec<Gap>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
         self.session.map(query.bind(self.project()).bind(keys), |row| {
             Ok(Gap {
                 unit: UnitId(row.try_get(0)?),

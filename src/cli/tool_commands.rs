@@ -1,0 +1,89 @@
+//! Makes a command of a tool's schema, and the tool's arguments of what the command was given.
+
+use std::io;
+use std::path::Path;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::tools::{Arguments, Definition};
+
+pub fn command(tool: &Definition) -> Command {
+    let schema = tool.schema();
+    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let summary =
+        tool.description().split_inclusive(['.', ':']).next().unwrap_or_default().trim_end_matches(['.', ':']);
+    let mut command = Command::new(tool.command).about(summary).long_about(tool.description());
+    for (name, property) in properties(&schema) {
+        let help = match (name.as_str(), property["type"].as_str()) {
+            ("project", _) => "The project's folder or name [default: the current folder]".to_owned(),
+            ("include_tests", _) => "Take in test code too".to_owned(),
+            (_, Some("object")) => "A JSON object, or - to read one from stdin".to_owned(),
+            _ => property["description"].as_str().unwrap_or_default().to_owned(),
+        };
+        let mut argument = Arg::new(name.clone()).help(help).required(required.contains(&name.as_str().into()));
+        argument = match property["type"].as_str() {
+            Some("boolean") => argument.action(ArgAction::SetTrue),
+            Some("array") => argument.action(ArgAction::Append).num_args(1..),
+            _ => argument,
+        };
+        if let Some(choices) = property["enum"].as_array().or(property["items"]["enum"].as_array()) {
+            let choices = choices.iter().filter_map(Value::as_str).map(str::to_owned);
+            argument = argument.value_parser(PossibleValuesParser::new(choices));
+        }
+        let flag = argument.clone().long(name.replace('_', "-"));
+        command = match (tool.positional == Some(name), name.as_str()) {
+            // `--project` works on every command, even where a bare folder does too.
+            (true, "project") => command.arg(flag).arg(argument.id(FOLDER).conflicts_with("project")),
+            (true, _) => command.arg(argument),
+            (false, _) => command.arg(flag),
+        };
+    }
+    command.arg(Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print JSON"))
+}
+
+const FOLDER: &str = "DIR";
+
+pub fn arguments(tool: &Definition, matches: &ArgMatches) -> Result<Arguments> {
+    let mut arguments = Arguments::new();
+    for (name, property) in properties(&tool.schema()) {
+        let value: Option<Value> = match property["type"].as_str() {
+            Some("boolean") => Some(matches.get_flag(name).into()),
+            Some("array") => matches.get_many::<String>(name).map(|items| items.cloned().collect()),
+            Some("object") => {
+                matches.get_one::<String>(name).map(|text| json_object(text)).transpose()?.map(Value::Object)
+            }
+            _ => matches.get_one::<String>(name).cloned().map(Value::String),
+        };
+        arguments.extend(value.map(|value| (name.clone(), value)));
+    }
+    if let Ok(Some(folder)) = matches.try_get_one::<String>(FOLDER) {
+        arguments.insert("project".to_owned(), folder.as_str().into());
+    }
+    if matches.get_flag("json") {
+        arguments.insert("format".to_owned(), "json".into());
+    }
+    Ok(arguments)
+}
+
+/// Reads a JSON object from the text, or from stdin if the text is `-`.
+pub fn json_object(text: &str) -> Result<Arguments> {
+    let text = if text == "-" {
+        io::read_to_string(io::stdin()).map_err(Error::at(Path::new("stdin")))?
+    } else {
+        text.to_owned()
+    };
+    serde_json::from_str(&text).map_err(|error| {
+        Error::argument(
+            format!("That is not a JSON object: {error}."),
+            r#"Quote it for the shell, as in '{"target": "main"}'."#,
+        )
+    })
+}
+
+/// A command prints its whole reply, and has `--json` for the format.
+fn properties(schema: &Arguments) -> impl Iterator<Item = (&String, &Value)> {
+    schema["properties"].as_object().into_iter().flatten().filter(|(name, _)| *name != "format" && *name != "cursor")
+}

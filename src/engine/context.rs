@@ -1,0 +1,254 @@
+//! Gathers all that bears on a question or on some units, within a token budget.
+
+use rustc_hash::FxHashSet;
+
+use super::analyses::Attached;
+use super::search::Retrievers;
+use super::{Caller, View};
+use crate::error::Result;
+use crate::flow::{Direction, Options, Places};
+use crate::model::analysis::Analysis;
+use crate::model::index::{Edge, UnitId, UnitKind};
+use crate::model::stored::PlacedUnit;
+use crate::search::{CodeTokenizer, Filter, query_terms};
+use crate::understand::excerpt::{self, Line};
+use crate::understand::report::{Freshness, Report};
+use crate::understand::subject::Target;
+use crate::understand::tokens::Budget;
+
+const QUESTION_HITS: usize = 8;
+const MAX_ANALYSES: usize = 3;
+const MAX_NEIGHBOURS: usize = 8;
+/// How deep the code under an asked unit is given, if the budget has room.
+const CALLEE_DEPTH: u32 = 2;
+/// Code is cut to fit only if this much of it is left.
+const MIN_PARTIAL_LINES: usize = 6;
+
+#[derive(Default)]
+pub struct Bundle {
+    pub analyses: Vec<Report>,
+    pub passages: Vec<Passage>,
+    /// The analyses and passages as text, which is what was held to the budget.
+    pub lines: Vec<String>,
+    /// The share of the asked units that fresh analyses cover.
+    pub coverage: f64,
+    /// What had no room.
+    pub left_out: Vec<String>,
+    pub unresolved_sites: usize,
+}
+
+#[derive(serde::Serialize)]
+pub struct Passage {
+    /// Empty for a section of a document.
+    pub name: String,
+    pub file: String,
+    pub calls: Vec<String>,
+    pub called_by: Vec<String>,
+    pub lines: Vec<Line>,
+}
+
+impl View<'_> {
+    pub fn context(
+        &self,
+        caller: &Caller,
+        question: Option<&str>,
+        targets: &[Target],
+        max_tokens: usize,
+    ) -> Result<Bundle> {
+        let mut asked: Vec<PlacedUnit> = targets.iter().map(|target| target.unit.clone()).collect();
+        let mut sections = Vec::new();
+        let hits =
+            question.map(|question| self.search(caller, question, Retrievers::All, &Filter::default(), QUESTION_HITS));
+        for hit in hits.transpose()?.unwrap_or_default() {
+            match hit.unit {
+                Some(unit) if asked.contains(&unit) => {}
+                Some(unit) => asked.push(unit),
+                None => {
+                    let lines = excerpt::lines_of(&self.files(&[&hit.file])?[0].lines, hit.first_line..=hit.last_line);
+                    sections.push(Passage {
+                        name: String::new(),
+                        file: hit.file,
+                        calls: vec![],
+                        called_by: vec![],
+                        lines,
+                    });
+                }
+            }
+        }
+        let mut bundle = Bundle::default();
+        let (mut budget, mut places) = (Budget::new(max_tokens), Places::default());
+        self.add_analyses(&mut bundle, &asked, question, &mut budget, &mut places)?;
+
+        let mut units = asked.clone();
+        for target in targets {
+            units.extend(self.beneath(&target.unit)?);
+        }
+        let mut shown: FxHashSet<(String, u32)> = FxHashSet::default();
+        for mut passage in self.passages(&units, asked.len(), &mut bundle)?.into_iter().chain(sections) {
+            passage.lines.retain(|(number, _)| !shown.contains(&(passage.file.clone(), *number)));
+            let Some(&(first_line, _)) = passage.lines.first() else { continue };
+            if bundle.add_passage(passage, first_line, &mut budget)
+                && let Some(added) = bundle.passages.last()
+            {
+                shown.extend(added.lines.iter().map(|(number, _)| (added.file.clone(), *number)));
+            }
+        }
+        Ok(bundle)
+    }
+
+    fn add_analyses(
+        &self,
+        bundle: &mut Bundle,
+        asked: &[PlacedUnit],
+        question: Option<&str>,
+        budget: &mut Budget,
+        places: &mut Places,
+    ) -> Result<()> {
+        let terms = question.map(query_terms).unwrap_or_default();
+        let analyses = self.analyses()?;
+        let mut ranked: Vec<(f64, &Attached)> =
+            analyses.iter().map(|attached| (self.relevance(attached, asked, &terms), attached)).collect();
+        ranked.retain(|(relevance, _)| *relevance > 0.0);
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+        let mut covered = FxHashSet::default();
+        for (rank, (_, attached)) in ranked.into_iter().enumerate() {
+            let analysis = &attached.stored.analysis;
+            let overlap: Vec<UnitId> =
+                asked.iter().filter(|unit| self.depth_in(analysis, unit).is_some()).map(|unit| unit.id).collect();
+            if overlap.iter().any(|id| !covered.contains(id)) && self.freshness(attached)? == Freshness::Fresh {
+                covered.extend(overlap);
+            }
+            if rank >= MAX_ANALYSES {
+                bundle
+                    .left_out
+                    .extend(attached.target.as_ref().map(|target| format!("the analysis of {}", target.title())));
+                continue;
+            }
+            let mut report = self.report(attached)?;
+            let mut lines = report.lines(places);
+            let fitting = lines.iter().take_while(|line| budget.spend(line)).count();
+            if fitting < lines.len() {
+                let part = if fitting == 0 { "the" } else { "the rest of the" };
+                bundle.left_out.push(format!("{part} analysis of {}", report.flow));
+                lines.truncate(fitting);
+                report.claims.truncate(lines.iter().filter(|line| line.starts_with("- ")).count());
+            }
+            if fitting > 0 {
+                bundle.lines.extend(lines);
+                bundle.analyses.push(report);
+            }
+        }
+        bundle.coverage = covered.len() as f64 / asked.len().max(1) as f64;
+        Ok(())
+    }
+
+    /// Units near the entry point count most, and so do those that were asked for first. An analysis
+    /// also counts if it speaks of half of the question's terms.
+    fn relevance(&self, attached: &Attached, asked: &[PlacedUnit], terms: &[String]) -> f64 {
+        let analysis = &attached.stored.analysis;
+        let mut relevance = 0.0;
+        for (rank, unit) in (1..).zip(asked) {
+            let is_its_entry = attached.target.as_ref().is_some_and(|target| target.unit.id == unit.id);
+            if let Some(depth) = if is_its_entry { Some(0) } else { self.depth_in(analysis, unit) } {
+                relevance += 1.0 / f64::from(depth + 1) / f64::from(rank).sqrt();
+            }
+        }
+        if !terms.is_empty() {
+            let statements = analysis.claims.iter().map(|claim| claim.statement.as_str());
+            let text =
+                statements.chain([analysis.purpose.as_str(), &analysis.subject.route]).collect::<Vec<_>>().join(" ");
+            let mut tokenizer = CodeTokenizer::default();
+            let words: FxHashSet<&str> = tokenizer.terms(&text).collect();
+            let share = terms.iter().filter(|term| words.contains(term.as_str())).count() as f64 / terms.len() as f64;
+            relevance += if share >= 0.5 { share } else { 0.0 };
+        }
+        relevance
+    }
+
+    /// The least depth at which an analysis holds a unit or one of its members.
+    fn depth_in(&self, analysis: &Analysis, unit: &PlacedUnit) -> Option<u32> {
+        let member_prefix = format!("{}.", unit.qualified_name);
+        let holding = analysis.units.iter().filter(|analysed| {
+            let is_named =
+                analysed.qualified_name == unit.qualified_name || analysed.qualified_name.starts_with(&member_prefix);
+            if *analysed.file == *unit.file {
+                is_named || unit.kind == UnitKind::Module
+            } else {
+                // Its file may have been renamed since.
+                is_named && self.snapshot.catalog.file(&analysed.file).is_none()
+            }
+        });
+        holding.map(|analysed| analysed.least_depth).min()
+    }
+
+    /// The members of a type or module, or what a function calls, nearest first.
+    fn beneath(&self, unit: &PlacedUnit) -> Result<Vec<PlacedUnit>> {
+        if unit.kind.is_type() || unit.kind == UnitKind::Module {
+            let members = self.with_members(unit)?.into_iter().skip(1);
+            return Ok(members.filter(|member| member.kind.is_callable() || member.kind.is_type()).collect());
+        }
+        let flow =
+            self.flow(unit, Options { direction: Direction::Down, max_depth: CALLEE_DEPTH, include_tests: false })?;
+        let mut callees: Vec<PlacedUnit> =
+            flow.members().into_iter().skip(1).filter(|unit| !unit.is_implicit).cloned().collect();
+        callees.sort_by_key(|callee| flow.least_depths[&callee.id]);
+        Ok(callees)
+    }
+
+    /// The first `asked` units get their callers and callees too.
+    fn passages(&self, units: &[PlacedUnit], asked: usize, bundle: &mut Bundle) -> Result<Vec<Passage>> {
+        let relations = self.relations(&units[..asked])?;
+        bundle.unresolved_sites = relations.gaps.len();
+        let neighbours = |edges: &[Edge], unit: &PlacedUnit, ends: fn(&Edge) -> (UnitId, UnitId)| {
+            let far = edges.iter().filter(|edge| edge.kind.runs()).map(ends).filter(|(near, _)| *near == unit.id);
+            let mut seen = FxHashSet::default();
+            let far = far
+                .map(|(_, far)| &relations.units[&far])
+                .filter(|far| !far.is_test && seen.insert(&far.qualified_name));
+            let mut names: Vec<String> = far.map(|far| far.qualified_name.clone()).collect();
+            if names.len() > MAX_NEIGHBOURS {
+                let rest = names.split_off(MAX_NEIGHBOURS).len();
+                names.push(format!("{rest} more"));
+            }
+            names
+        };
+        let passages = self.excerpts(&units.iter().collect::<Vec<_>>())?.into_iter().map(|excerpt| Passage {
+            name: excerpt.unit.qualified_name.clone(),
+            file: excerpt.unit.file.to_string(),
+            calls: neighbours(&relations.outgoing, &excerpt.unit, |edge| (edge.from, edge.to)),
+            called_by: neighbours(&relations.incoming, &excerpt.unit, |edge| (edge.to, edge.from)),
+            lines: excerpt.lines,
+        });
+        Ok(passages.collect())
+    }
+}
+
+impl Bundle {
+    /// Adds a passage, or its opening if it is the first and too long. Says whether it did.
+    fn add_passage(&mut self, mut passage: Passage, first_line: u32, budget: &mut Budget) -> bool {
+        let place = format!("{}  {}:{first_line}", passage.name, passage.file).trim_start().to_owned();
+        let mut lines = vec![format!("## {place}")];
+        for (label, names) in [("called by", &passage.called_by), ("calls", &passage.calls)] {
+            if !names.is_empty() {
+                lines.push(format!("{label}: {}", names.join(", ")));
+            }
+        }
+        let (heading_lines, whole) = (lines.len(), passage.lines.len());
+        lines.extend(excerpt::numbered(&passage.lines));
+        while !budget.spend(&lines.join("\n")) {
+            passage.lines.truncate(passage.lines.len() * 2 / 3);
+            if !self.passages.is_empty() || passage.lines.len() < MIN_PARTIAL_LINES {
+                self.left_out.push(if passage.name.is_empty() { place } else { passage.name });
+                return false;
+            }
+            lines.truncate(heading_lines + passage.lines.len());
+        }
+        if passage.lines.len() < whole {
+            self.left_out.push(format!("the rest of {place}"));
+        }
+        self.lines.extend(lines);
+        self.passages.push(passage);
+        true
+    }
+}

@@ -1,0 +1,207 @@
+//! The tantivy index of one project, and keeping it in step with the database.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use tantivy::directory::MmapDirectory;
+use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{Index, IndexWriter, TantivyDocument, Term};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+
+use super::chunks::chunks;
+use super::{CodeTokenizer, SECTION};
+use crate::error::{Error, Result, catching_panic};
+use crate::model::index::FileLabel;
+use crate::model::stored::{FileRecord, PlacedUnit};
+use crate::system;
+
+/// Follows the source of this folder, so that an index made in another way is made again.
+const FORMAT: &str = env!("TEXT_INDEX_VERSION");
+const TOKENIZER: &str = "code";
+const WRITER_BYTES_PER_THREAD: usize = 24 << 20;
+const BATCH_FILES: usize = 128;
+
+pub struct TextIndex {
+    pub(super) index: Index,
+    pub(super) fields: Fields,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fields {
+    pub title: Field,
+    pub path_words: Field,
+    pub body: Field,
+    pub file: Field,
+    pub language: Field,
+    pub kind: Field,
+    pub label: Field,
+    pub unit: Field,
+    pub first_line: Field,
+    pub last_line: Field,
+}
+
+/// A file's text and its units, parents first.
+pub struct SourceFile {
+    pub text: String,
+    pub units: Vec<PlacedUnit>,
+}
+
+/// What the index holds: its stamp, and the version of each file.
+type Manifest = (String, FxHashMap<String, u64>);
+
+impl TextIndex {
+    /// The index in `folder`, if it is whole and holds exactly these files.
+    pub fn open_if_current(folder: &Path, files: &[FileRecord]) -> Option<TextIndex> {
+        TextIndex::open(folder, &stamp(files))
+    }
+
+    /// How many bytes of source [`TextIndex::update`] would have to read.
+    pub fn bytes_behind(folder: &Path, files: &[FileRecord]) -> u64 {
+        let held = TextIndex::reusable(folder).map(|(_, held)| held).unwrap_or_default();
+        lacking(files, &held).map(|file| file.bytes).sum()
+    }
+
+    pub fn update(
+        folder: &Path,
+        files: &[FileRecord],
+        load: &mut dyn FnMut(&[&str]) -> Result<Vec<SourceFile>>,
+    ) -> Result<TextIndex> {
+        let _lock = system::locked(&folder.with_extension("lock"))?;
+        if let Some(current) = TextIndex::open_if_current(folder, files) {
+            return Ok(current);
+        }
+        if let Some((index, held)) = TextIndex::reusable(folder) {
+            match catching_panic(|| index.write(folder, files, &held, load)) {
+                Ok(Ok(())) => return Ok(index),
+                _ => tracing::warn!("the text index could not be updated, and is made again"),
+            }
+        }
+        remove(folder)?;
+        fs::create_dir_all(folder).map_err(Error::at(folder))?;
+        let (schema, fields) = schema();
+        let index = TextIndex::with_tokenizer(Index::create_in_dir(folder, schema)?, fields);
+        index.write(folder, files, &FxHashMap::default(), load)?;
+        Ok(index)
+    }
+
+    pub fn discard(folder: &Path) -> Result<()> {
+        let _lock = system::locked(&folder.with_extension("lock"))?;
+        remove(folder)
+    }
+
+    fn open(folder: &Path, stamp: &str) -> Option<TextIndex> {
+        let index = Index::open(MmapDirectory::open(folder).ok()?).ok()?;
+        let is_stamped = stamp.starts_with(FORMAT) && index.load_metas().ok()?.payload? == stamp;
+        is_stamped.then(|| TextIndex::with_tokenizer(index, schema().1))
+    }
+
+    fn reusable(folder: &Path) -> Option<(TextIndex, FxHashMap<String, u64>)> {
+        let (stamp, held): Manifest = postcard::from_bytes(&fs::read(manifest_path(folder)).ok()?).ok()?;
+        Some((TextIndex::open(folder, &stamp)?, held))
+    }
+
+    fn with_tokenizer(index: Index, fields: Fields) -> TextIndex {
+        index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
+        TextIndex { index, fields }
+    }
+
+    fn write(
+        &self,
+        folder: &Path,
+        files: &[FileRecord],
+        held: &FxHashMap<String, u64>,
+        load: &mut dyn FnMut(&[&str]) -> Result<Vec<SourceFile>>,
+    ) -> Result<()> {
+        let lacking: Vec<&FileRecord> = lacking(files, held).collect();
+        let threads = (lacking.len() / BATCH_FILES).clamp(1, rayon::current_num_threads().min(4));
+        let mut writer: IndexWriter = self.index.writer_with_num_threads(threads, threads * WRITER_BYTES_PER_THREAD)?;
+        let wanted: FxHashMap<String, u64> =
+            versions(files).map(|(file, version)| (file.path.to_string(), version)).collect();
+        for (path, _) in held.iter().filter(|&(path, version)| wanted.get(path) != Some(version)) {
+            writer.delete_term(Term::from_field_text(self.fields.file, path));
+        }
+        for batch in lacking.chunks(BATCH_FILES) {
+            let paths: Vec<&str> = batch.iter().map(|file| &*file.path).collect();
+            for (file, source) in batch.iter().zip(load(&paths)?) {
+                writer.run(self.documents(file, &source).into_iter().map(tantivy::indexer::UserOperation::Add))?;
+            }
+        }
+        let manifest: Manifest = (stamp(files), wanted);
+        let mut commit = writer.prepare_commit()?;
+        commit.set_payload(&manifest.0);
+        commit.commit()?;
+        writer.wait_merging_threads()?;
+        let path = manifest_path(folder);
+        fs::write(&path, postcard::to_stdvec(&manifest).unwrap_or_default()).map_err(Error::at(&path))
+    }
+
+    fn documents(&self, file: &FileRecord, source: &SourceFile) -> Vec<TantivyDocument> {
+        let fields = self.fields;
+        let chunks = chunks(&source.text, &source.units, file.language == "text");
+        let documents = chunks.into_iter().map(|chunk| {
+            let is_test = chunk.unit.is_some_and(|unit| unit.is_test);
+            let mut document = TantivyDocument::new();
+            document.add_text(fields.title, chunk.title);
+            document.add_text(fields.path_words, &*file.path);
+            document.add_text(fields.body, &chunk.text);
+            document.add_text(fields.file, &*file.path);
+            document.add_text(fields.language, &file.language);
+            document.add_text(fields.kind, chunk.unit.map_or(SECTION, |unit| unit.kind.word()));
+            document.add_text(fields.label, if is_test { FileLabel::Test } else { file.label }.word());
+            if let Some(unit) = chunk.unit {
+                document.add_i64(fields.unit, unit.id.0);
+            }
+            document.add_i64(fields.first_line, chunk.first_line.into());
+            document.add_i64(fields.last_line, chunk.last_line.into());
+            document
+        });
+        documents.collect()
+    }
+}
+
+fn schema() -> (Schema, Fields) {
+    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
+    let words = TextOptions::default().set_indexing_options(indexing);
+    let mut builder = Schema::builder();
+    let fields = Fields {
+        title: builder.add_text_field("title", words.clone()),
+        path_words: builder.add_text_field("path_words", words.clone()),
+        body: builder.add_text_field("body", words),
+        file: builder.add_text_field("file", STRING | STORED),
+        language: builder.add_text_field("language", STRING),
+        kind: builder.add_text_field("kind", STRING),
+        label: builder.add_text_field("label", STRING | STORED),
+        unit: builder.add_i64_field("unit", STORED),
+        first_line: builder.add_i64_field("first_line", STORED),
+        last_line: builder.add_i64_field("last_line", STORED),
+    };
+    (builder.build(), fields)
+}
+
+/// The files that are searched, each with a hash of all that its chunks depend on.
+fn versions(files: &[FileRecord]) -> impl Iterator<Item = (&FileRecord, u64)> {
+    let searched = files.iter().filter(|file| file.label != FileLabel::Minified);
+    searched.filter_map(|file| Some((file, xxh3_64_with_seed(&file.content?, file.rows_hash as u64))))
+}
+
+fn lacking<'f>(files: &'f [FileRecord], held: &FxHashMap<String, u64>) -> impl Iterator<Item = &'f FileRecord> {
+    versions(files).filter(|(file, version)| held.get(&*file.path) != Some(version)).map(|(file, _)| file)
+}
+
+fn stamp(files: &[FileRecord]) -> String {
+    let mut digest = Xxh3::new();
+    for (file, version) in versions(files) {
+        digest.update(file.path.as_bytes());
+        digest.update(&version.to_le_bytes());
+    }
+    format!("{FORMAT}-{:016x}", digest.digest())
+}
+
+fn manifest_path(folder: &Path) -> PathBuf {
+    folder.join("files.bin")
+}
+
+fn remove(folder: &Path) -> Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder).map_err(Error::at(folder)) } else { Ok(()) }
+}

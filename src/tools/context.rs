@@ -1,0 +1,87 @@
+//! `get_deep_context`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::reply::{Reply, count};
+use super::{Call, Tool};
+use crate::error::{Error, Result};
+
+const DEFAULT_TOKENS: usize = 4000;
+/// Kept back from the budget for the head and the notes.
+const FRAME_TOKENS: usize = 150;
+const MAX_TARGETS: usize = 30;
+const MAX_NAMED_LEFT_OUT: usize = 4;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetDeepContext {
+    /// In plain words.
+    question: Option<String>,
+    /// Routes, names, file:line or ids.
+    #[serde(default)]
+    targets: Vec<String>,
+    /// Default 4000.
+    #[schemars(range(min = 300, max = 100_000))]
+    max_tokens: Option<usize>,
+}
+
+impl Tool for GetDeepContext {
+    const NAME: &str = "get_deep_context";
+    const COMMAND: &str = "context";
+    const POSITIONAL: Option<&str> = Some("question");
+    const MANUAL: &str = include_str!("../../tools/get_deep_context.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        let question = self.question.as_deref().map(str::trim).filter(|question| !question.is_empty());
+        if question.is_none() && self.targets.is_empty() {
+            return Err(Error::argument("Give a `question`, some `targets`, or both.", ""));
+        }
+        if self.targets.len() > MAX_TARGETS {
+            return Err(Error::argument(
+                format!("There are more than {MAX_TARGETS} targets."),
+                "Ask in several calls.",
+            ));
+        }
+        let view = call.open()?;
+        let mut targets = self.targets.iter().map(|target| view.target(target)).collect::<Result<Vec<_>>>()?;
+        // A question that is only a route or a dotted name means that target.
+        if let Some(question) =
+            question.filter(|question| question.contains(['/', '.']) && question.split(' ').count() <= 2)
+        {
+            targets.extend(view.target(question).ok());
+        }
+        let bundle =
+            view.context(call.caller, question, &targets, self.max_tokens.unwrap_or(DEFAULT_TOKENS) - FRAME_TOKENS)?;
+
+        let code = count(bundle.passages.len(), "passage");
+        let head = match (bundle.lines.is_empty() && bundle.left_out.is_empty(), bundle.analyses.len()) {
+            (true, _) => "Nothing in the project matches. Try the words that its code would use.".to_owned(),
+            (false, 0) => format!("{code}. No stored analysis is given; analyze_chain makes one."),
+            (false, analyses) => format!(
+                "Stored analyses ({analyses}), then {code}. Fresh analyses cover {:.0}% of the units asked about.",
+                bundle.coverage * 100.0
+            ),
+        };
+        let json = json!({
+            "coverage": bundle.coverage, "analyses": bundle.analyses, "passages": bundle.passages, "left_out": bundle.left_out,
+        });
+        let mut reply = Reply::from(&view, head, json).with_long_pages();
+        reply.lines = bundle.lines;
+        if !bundle.left_out.is_empty() {
+            let named = bundle.left_out[..bundle.left_out.len().min(MAX_NAMED_LEFT_OUT)].join(", ");
+            let more = bundle.left_out.len().saturating_sub(MAX_NAMED_LEFT_OUT);
+            reply.note(format!(
+                "No room for: {named}{}.",
+                if more > 0 { format!(" and {more} more") } else { String::new() }
+            ));
+        }
+        if bundle.unresolved_sites > 0 {
+            reply.note(format!(
+                "This code has {}; trace_call_tree shows where.",
+                count(bundle.unresolved_sites, "unresolved call")
+            ));
+        }
+        Ok(reply)
+    }
+}

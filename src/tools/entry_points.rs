@@ -1,0 +1,136 @@
+//! `detect_entry_points`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::reply::{Reply, count};
+use super::{Call, Tool};
+use crate::engine::View;
+use crate::engine::export::entry_json;
+use crate::error::Result;
+use crate::model::index::{EntryKind, EntryPoint};
+use crate::model::stored::PlacedUnit;
+use crate::understand::report::Freshness;
+use crate::understand::subject::{Target, title_of};
+
+#[derive(Deserialize, JsonSchema)]
+pub struct DetectEntryPoints {
+    #[schemars(extend("enum" = EntryKind::ALL))]
+    kind: Option<String>,
+    application: Option<String>,
+    /// Only handlers in this file or folder.
+    path: Option<String>,
+    /// Only those whose route, trigger or name holds these words.
+    text: Option<String>,
+    /// Only those with such an analysis.
+    #[schemars(extend("enum" = ["none", "fresh", "stale"]))]
+    analysis: Option<String>,
+    #[serde(default)]
+    include_tests: bool,
+}
+
+struct Row<'a> {
+    entry: &'a EntryPoint,
+    handler: &'a PlacedUnit,
+    analysis: Option<Freshness>,
+}
+
+impl Tool for DetectEntryPoints {
+    const NAME: &str = "detect_entry_points";
+    const COMMAND: &str = "entry-points";
+    const POSITIONAL: Option<&str> = Some("text");
+    const MANUAL: &str = include_str!("../../tools/detect_entry_points.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        let view = call.open()?;
+        let kind = self.kind.as_deref().and_then(EntryKind::of_word);
+        let declared = view.declared_entries()?;
+        // A library has no entry points but its roots.
+        let has_only_roots = kind.is_none() && declared.iter().all(|entry| entry.is_test && !self.include_tests);
+        let lists_roots = kind == Some(EntryKind::Root) || has_only_roots;
+        let roots = if lists_roots { view.snapshot.entry_points(&[EntryKind::Root])? } else { Vec::new() };
+        let entries = declared.iter().chain(&roots).filter(|entry| kind.is_none_or(|kind| entry.kind == kind));
+        let mut targets = view.handlers(entries.filter(|entry| self.include_tests || !entry.is_test))?;
+        let unfiltered = targets.len();
+        let path = view.relative(self.path.as_deref().unwrap_or_default());
+        targets.retain(|target| self.admits(&view, &path, target));
+
+        let rows = self.rows(&view, &targets)?;
+        let json = rows.iter().map(|row| {
+            let mut record = entry_json(row.entry, row.handler);
+            record["analysis"] = row.analysis.map_or("none", Freshness::word).into();
+            record
+        });
+        let json = json!({ "entry_points": json.collect::<Vec<Value>>() });
+        let head = match rows.len() {
+            0 if unfiltered > 0 => {
+                format!("None of the {} passes these filters. Try fewer.", count(unfiltered, "entry point"))
+            }
+            0 => "No such entry points were found. get_status shows what was indexed.".to_owned(),
+            total => format!("{} in {}:", count(total, "entry point"), view.project().name),
+        };
+        let mut reply = Reply::from(&view, head, json);
+        list(&rows, &mut reply);
+
+        let mut applications: Vec<&str> = declared.iter().map(|entry| entry.application.as_str()).collect();
+        applications.sort_unstable();
+        applications.dedup();
+        if rows.is_empty() && self.application.is_some() {
+            reply.note(format!("The applications are: {}.", applications.join(", ")));
+        }
+        if has_only_roots {
+            reply.note(
+                "No routes, commands, jobs or handlers were recognised. A root is a function that nothing calls.",
+            );
+        } else if kind.is_none()
+            && let Some((_, roots)) = view.snapshot.entry_point_counts()?.iter().find(|(kind, _)| kind == "root")
+        {
+            reply.note(format!("Not listed: {} that nothing calls (kind=root).", count(*roots as usize, "function")));
+        }
+        reply.note_unread_code(&view);
+        Ok(reply)
+    }
+}
+
+impl DetectEntryPoints {
+    fn admits(&self, view: &View, path: &str, target: &Target) -> bool {
+        let title = target.title().to_lowercase();
+        let application = target.entry.as_ref().map_or("", |entry| &entry.application);
+        self.text.iter().flat_map(|text| text.split_whitespace()).all(|word| title.contains(&word.to_lowercase()))
+            && self.application.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(application))
+            && view.snapshot.catalog.file(&target.unit.file).is_some_and(|file| file.is_at_or_under(path))
+    }
+
+    fn rows<'t>(&self, view: &View, targets: &'t [Target]) -> Result<Vec<Row<'t>>> {
+        let analyses = view.analyses()?;
+        let mut rows = Vec::new();
+        for target in targets {
+            let Some(entry) = &target.entry else { continue };
+            let attached = analyses.iter().find(|attached| attached.is_about(target));
+            let analysis = attached.map(|attached| view.freshness(attached)).transpose()?;
+            if self.analysis.as_deref().is_none_or(|wanted| wanted == analysis.map_or("none", Freshness::word)) {
+                rows.push(Row { entry, handler: &target.unit, analysis });
+            }
+        }
+        rows.sort_by_key(|row| {
+            (row.entry.kind == EntryKind::Root, &row.entry.application, &row.handler.file, row.handler.line)
+        });
+        Ok(rows)
+    }
+}
+
+fn list(rows: &[Row], reply: &mut Reply) {
+    let has_several_applications = rows.iter().any(|row| row.entry.application != rows[0].entry.application);
+    for group in
+        rows.chunk_by(|a, b| (&a.entry.application, &a.handler.file) == (&b.entry.application, &b.handler.file))
+    {
+        let (file, application) = (&group[0].handler.file, &group[0].entry.application);
+        let title = if has_several_applications { format!("{file} ({application})") } else { file.to_string() };
+        let lines = group.iter().map(|row| {
+            let analysis = row.analysis.map(|state| format!(" [{} analysis]", state.word())).unwrap_or_default();
+            format!("{}: {}  {}{analysis}", row.handler.line, title_of(row.entry), row.handler.qualified_name)
+        });
+        reply.section(&title, lines);
+    }
+}

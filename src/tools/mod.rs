@@ -1,0 +1,130 @@
+//! The tools. Each is defined once, by a [`Tool`] and a Markdown file in `tools/`; its MCP schema and
+//! its command both come from that.
+
+mod analyze;
+mod arguments;
+mod context;
+mod entry_points;
+mod relationships;
+mod reply;
+mod search;
+mod status;
+mod symbol;
+mod trace;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+pub use reply::Length;
+
+use crate::engine::{Caller, Engine, View};
+use crate::error::{Error, Result, catching_panic};
+use reply::Reply;
+
+pub type Arguments = Map<String, Value>;
+
+/// Implemented by a tool's arguments, whose documentation comments go into its schema.
+trait Tool: JsonSchema + DeserializeOwned {
+    const NAME: &str;
+    const COMMAND: &str;
+    /// The argument that the command takes without a flag.
+    const POSITIONAL: Option<&str> = None;
+    /// The description that agents read, and then an `## Example` with arguments as JSON.
+    const MANUAL: &str;
+    /// Whether it stores anything but the index, which is derived.
+    const WRITES: bool = false;
+
+    fn run(self, call: &Call) -> Result<Reply>;
+}
+
+pub struct Definition {
+    pub name: &'static str,
+    pub command: &'static str,
+    pub positional: Option<&'static str>,
+    pub writes: bool,
+    manual: &'static str,
+    schema: fn() -> Arguments,
+    run: fn(Arguments, &Call) -> Result<Reply>,
+}
+
+pub const ALL: &[Definition] = &[
+    define::<entry_points::DetectEntryPoints>(),
+    define::<trace::TraceCallTree>(),
+    define::<analyze::AnalyzeChain>(),
+    define::<analyze::SubmitAnalysis>(),
+    define::<context::GetDeepContext>(),
+    define::<relationships::ResolveRelationships>(),
+    define::<search::Search>(),
+    define::<symbol::GetSymbol>(),
+    define::<status::IndexProject>(),
+    define::<status::GetStatus>(),
+];
+
+/// One call of a tool.
+struct Call<'a> {
+    engine: &'a Engine,
+    caller: &'a Caller,
+    project: Option<&'a str>,
+}
+
+const fn define<T: Tool>() -> Definition {
+    Definition {
+        name: T::NAME,
+        command: T::COMMAND,
+        positional: T::POSITIONAL,
+        writes: T::WRITES,
+        manual: T::MANUAL,
+        schema: arguments::schema_of::<T>,
+        run: |given, call| arguments::read::<T>(given)?.run(call),
+    }
+}
+
+pub fn named(name: &str) -> Result<&'static Definition> {
+    ALL.iter().find(|tool| tool.name == name).ok_or_else(|| {
+        let names: Vec<&str> = ALL.iter().map(|tool| tool.name).collect();
+        Error::argument(format!("There is no tool called `{name}`."), format!("The tools are {}.", names.join(", ")))
+    })
+}
+
+impl Definition {
+    pub fn description(&self) -> &'static str {
+        self.manual.split("## Example").next().unwrap_or_default().trim()
+    }
+
+    /// Arguments that show its use, as JSON.
+    pub fn example(&self) -> &'static str {
+        self.manual.split("```").nth(1).unwrap_or_default().trim_start_matches("json").trim()
+    }
+
+    pub fn schema(&self) -> Arguments {
+        (self.schema)()
+    }
+
+    /// Runs the tool and renders its reply.
+    pub fn call(&self, engine: &Engine, caller: &Caller, given: Arguments, length: Length) -> Result<String> {
+        let with_example = |error: Error| match error {
+            Error::BadArgument { problem, advice } if advice.is_empty() => {
+                Error::argument(problem, format!("An example of {}: {}", self.name, self.example()))
+            }
+            other => other,
+        };
+        let mut given = arguments::tidy(given, &self.schema()).map_err(with_example)?;
+        let [project, format, cursor] = arguments::COMMON_ARGUMENTS.map(|name| given.remove(name).unwrap_or_default());
+        let call = Call { engine, caller, project: project.as_str() };
+        let reply = match catching_panic(|| (self.run)(given, &call)).map_err(Error::Internal)? {
+            Err(progress @ Error::StillIndexing(_)) => {
+                Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }))
+            }
+            outcome => outcome.map_err(with_example)?,
+        };
+        let cursor = cursor.as_u64().unwrap_or(0) as usize;
+        if format == "json" { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }
+    }
+}
+
+impl Call<'_> {
+    fn open(&self) -> Result<View<'_>> {
+        self.engine.open(self.caller, self.project)
+    }
+}

@@ -1,0 +1,161 @@
+//! The one renderer. Every reply is cut into pages here, with its totals and a cursor.
+
+use serde_json::Value;
+
+use crate::engine::View;
+use crate::error::{Error, Result};
+use crate::model::Dialect;
+
+/// Clients cut longer results without saying so.
+const MAX_CHARACTERS: usize = 30_000;
+/// A page of a list, which is seldom wanted to its end.
+const LIST_CHARACTERS: usize = 14_000;
+const MAX_LINE_CHARACTERS: usize = 2000;
+/// Kept free for a repeated heading and the line that gives the cursor.
+const FRAME_CHARACTERS: usize = MAX_LINE_CHARACTERS + 200;
+/// A line that starts so is repeated at the top of a page that begins under it.
+const HEADING: &str = "## ";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    /// For an agent.
+    Paged,
+    /// For a terminal or a pipe.
+    Whole,
+}
+
+pub struct Reply {
+    /// The head and the notes are on every page.
+    head: String,
+    pub lines: Vec<String>,
+    notes: Vec<String>,
+    /// The same answer as an object.
+    json: Value,
+    page_characters: usize,
+}
+
+impl Reply {
+    pub fn new(head: impl Into<String>, json: Value) -> Reply {
+        Reply { head: head.into(), lines: Vec::new(), notes: Vec::new(), json, page_characters: LIST_CHARACTERS }
+    }
+
+    /// A reply that says so if its view may be behind the folder.
+    pub fn from(view: &View, head: impl Into<String>, json: Value) -> Reply {
+        Reply { notes: view.caveat.iter().cloned().collect(), ..Reply::new(head, json) }
+    }
+
+    /// For source and dossiers, which are read to the end.
+    pub fn with_long_pages(self) -> Reply {
+        Reply { page_characters: MAX_CHARACTERS, ..self }
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.notes.push(note.into());
+    }
+
+    /// Adds a heading and its lines, if there are any.
+    pub fn section(&mut self, title: &str, lines: impl IntoIterator<Item = String>) {
+        let mut lines = lines.into_iter().peekable();
+        if lines.peek().is_some() {
+            self.lines.push(format!("{HEADING}{title}"));
+            self.lines.extend(lines);
+        }
+    }
+
+    /// For an answer that any code which could not be read might add to.
+    pub fn note_unread_code(&mut self, view: &View) {
+        let is_code = |path: &str| Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some());
+        let unread =
+            view.snapshot.catalog.files.iter().filter(|file| file.problem.is_some() && is_code(&file.path)).count();
+        if unread > 0 {
+            self.note(format!("Skipped or only partly parsed: {}. get_status lists them.", count(unread, "code file")));
+        }
+    }
+
+    pub fn into_text(self, cursor: usize, length: Length) -> Result<String> {
+        check_cursor(cursor, self.lines.len())?;
+        let fit = |line: &String| if length == Length::Paged { clip(line) } else { line.clone() };
+        let (mut page, notes): (Vec<String>, Vec<String>) =
+            (vec![fit(&self.head)], self.notes.iter().map(fit).collect());
+        let fixed: usize = page.iter().chain(&notes).map(|line| line.len() + 1).sum();
+        let mut room = self.page_characters.saturating_sub(fixed + FRAME_CHARACTERS);
+        if let Some(heading) = self.lines.iter().take(cursor + 1).rposition(|line| line.starts_with(HEADING))
+            && heading < cursor
+        {
+            page.push(format!("{} (continued)", fit(&self.lines[heading])));
+        }
+        let mut next = cursor;
+        for line in self.lines[cursor..].iter().map(fit) {
+            if length == Length::Paged && line.len() >= room && next > cursor {
+                break;
+            }
+            room = room.saturating_sub(line.len() + 1);
+            page.push(line);
+            next += 1;
+        }
+        page.extend(notes);
+        if next < self.lines.len() {
+            let total = self.lines.len();
+            page.push(format!("Cut after line {next} of {total}. For the rest, repeat the call with cursor={next}."));
+        }
+        Ok(page.join("\n"))
+    }
+
+    /// A long object is paged along its lists, taken as one run of items, so every page is valid JSON of the same shape.
+    pub fn into_json(mut self, cursor: usize, length: Length) -> Result<String> {
+        self.json["notes"] = self.notes.iter().map(|note| clip(note)).collect();
+        let whole = self.json.to_string();
+        if cursor == 0 && (length == Length::Whole || whole.len() <= MAX_CHARACTERS) {
+            return Ok(whole);
+        }
+        let mut items = Vec::new();
+        for (field, value) in self.json.as_object_mut().into_iter().flatten().filter(|(field, _)| *field != "notes") {
+            if let Value::Array(list) = value {
+                items.extend(list.drain(..).map(|item| (field.clone(), item)));
+            }
+        }
+        let total = items.len();
+        check_cursor(cursor, total)?;
+        let mut room = MAX_CHARACTERS.saturating_sub(self.json.to_string().len() + FRAME_CHARACTERS);
+        let mut next = cursor;
+        for (field, item) in items.into_iter().skip(cursor) {
+            let size = item.to_string().len() + 1;
+            if length == Length::Paged && size > room {
+                break;
+            }
+            room = room.saturating_sub(size);
+            self.json[&field].as_array_mut().into_iter().for_each(|list| list.push(item.clone()));
+            next += 1;
+        }
+        if next == cursor {
+            let problem = format!("One item of this reply is over {MAX_CHARACTERS} characters as JSON.");
+            return Err(Error::argument(problem, "Ask for text, which can be cut anywhere."));
+        }
+        self.json["total_items"] = total.into();
+        self.json["next_cursor"] = (next < total).then_some(next).into();
+        Ok(self.json.to_string())
+    }
+}
+
+/// `1 gap`, `2 gaps`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn check_cursor(cursor: usize, total: usize) -> Result<()> {
+    if cursor == 0 || cursor < total {
+        return Ok(());
+    }
+    let problem = format!("The cursor {cursor} is past the end of this reply, which is {total} long.");
+    Err(Error::argument(
+        problem,
+        "Repeat the same arguments with the cursor that was given, or start again without one.",
+    ))
+}
+
+fn clip(line: &str) -> String {
+    match line.floor_char_boundary(MAX_LINE_CHARACTERS) {
+        end if end < line.len() => format!("{}… (cut)", &line[..end]),
+        _ => line.to_owned(),
+    }
+}

@@ -1,0 +1,138 @@
+//! `index_project` and `get_status`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::reply::{Reply, count};
+use super::{Call, Tool};
+use crate::engine::View;
+use crate::error::{Error, Result};
+use crate::model::stored::FileRecord;
+use crate::understand::report::Freshness;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct IndexProject {
+    /// Parse every file again. Analyses are kept.
+    #[serde(default)]
+    rebuild: bool,
+    /// Return only when all is done, however long it takes.
+    #[serde(default)]
+    wait: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetStatus {}
+
+impl Tool for IndexProject {
+    const NAME: &str = "index_project";
+    const COMMAND: &str = "index";
+    const POSITIONAL: Option<&str> = Some("project");
+    const MANUAL: &str = include_str!("../../tools/index_project.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        let view = call.engine.index(call.caller, call.project, self.rebuild, self.wait)?;
+        let (lines, mut json) = summary(&view)?;
+        let (project, update) = (view.project(), view.update);
+        json["update"] = json!(update);
+        let head = match update.parsed_files + update.rewritten_files + update.removed_files {
+            0 => format!("{} is up to date.", project.name),
+            _ => format!(
+                "Indexed {}: {} parsed, {} stored, {} removed.",
+                project.name,
+                count(update.parsed_files, "file"),
+                update.rewritten_files,
+                update.removed_files
+            ),
+        };
+        let mut reply = Reply::from(&view, head, json);
+        reply.lines = lines;
+        reply.note_unread_code(&view);
+        Ok(reply)
+    }
+}
+
+impl Tool for GetStatus {
+    const NAME: &str = "get_status";
+    const COMMAND: &str = "status";
+    const MANUAL: &str = include_str!("../../tools/get_status.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        let view = match call.open() {
+            Err(Error::AmbiguousProject { known }) => {
+                let head = format!("There are {}. Give `project` a folder's path.", count(known.len(), "project"));
+                let mut reply = Reply::new(head, json!({ "projects": known }));
+                reply.lines = known;
+                return Ok(reply);
+            }
+            outcome => outcome?,
+        };
+        let (mut lines, mut json) = summary(&view)?;
+        let states = view.analyses()?.iter().map(|attached| view.freshness(attached)).collect::<Result<Vec<_>>>()?;
+        let fresh = states.iter().filter(|&&state| state == Freshness::Fresh).count();
+        lines.push(format!("Analyses: {fresh} fresh, {} stale", states.len() - fresh));
+        json["analyses"] = json!({ "fresh": fresh, "stale": states.len() - fresh });
+
+        let troubled = view.snapshot.catalog.files.iter().filter(|file| file.problem.is_some());
+        let (skipped, partial): (Vec<&FileRecord>, Vec<&FileRecord>) =
+            troubled.partition(|file| file.content.is_none());
+        for (field, files) in [("skipped", &skipped), ("partly_parsed", &partial)] {
+            json[field] = files.iter().map(|file| json!({ "file": file.path, "reason": file.problem })).collect();
+        }
+        let project = view.project();
+        let head = format!(
+            "{} at {}, indexed {}",
+            project.name,
+            project.root,
+            project.indexed_at.as_deref().unwrap_or("never")
+        );
+        let mut reply = Reply::from(&view, head, json);
+        reply.lines = lines;
+        for (title, files) in [("Skipped", &skipped), ("Partly parsed", &partial)] {
+            let lines =
+                files.iter().map(|file| format!("{}: {}", file.path, file.problem.as_deref().unwrap_or_default()));
+            reply.section(&format!("{title} ({})", files.len()), lines);
+        }
+        Ok(reply)
+    }
+}
+
+fn summary(view: &View) -> Result<(Vec<String>, Value)> {
+    let (project, files) = (view.project(), &view.snapshot.catalog.files);
+    let mut languages: BTreeMap<&str, i64> = BTreeMap::new();
+    for file in files.iter().filter(|file| file.content.is_some()) {
+        *languages.entry(&file.language).or_default() += 1;
+    }
+    let mut languages: Vec<(String, i64)> =
+        languages.into_iter().map(|(name, files)| (name.to_owned(), files)).collect();
+    languages.sort_by_key(|(_, files)| -files);
+    let entry_points = view.snapshot.entry_point_counts()?;
+    let total = |of: fn(&FileRecord) -> u32| files.iter().map(|file| u64::from(of(file))).sum::<u64>();
+    let (units, resolved) = (total(|file| file.units), total(|file| file.resolved_sites));
+    let (external, unresolved) = (total(|file| file.external_sites), total(|file| file.unresolved_sites));
+
+    let text = |counts: &[(String, i64)]| match counts {
+        [] => "none".to_owned(),
+        _ => counts.iter().map(|(name, number)| format!("{number} {name}")).collect::<Vec<_>>().join(", "),
+    };
+    let mut lines = vec![
+        format!("Files: {}", text(&languages)),
+        format!("Units: {units}"),
+        format!("Call sites: {resolved} resolved, {external} into libraries, {unresolved} unresolved"),
+        format!("Entry points outside tests: {}", text(&entry_points)),
+    ];
+    if units == 0 {
+        lines.push("No code was found. Check the folder, its .gitignore files and its callweave.toml.".to_owned());
+    }
+    let object = |counts: Vec<(String, i64)>| {
+        counts.into_iter().map(|(name, number)| (name, number.into())).collect::<Map<_, _>>()
+    };
+    let json = json!({
+        "project": project.name, "root": project.root, "generation": project.generation, "indexed_at": project.indexed_at,
+        "files": object(languages), "units": units, "entry_points": object(entry_points),
+        "sites": { "resolved": resolved, "external": external, "unresolved": unresolved },
+    });
+    Ok((lines, json))
+}

@@ -1,0 +1,159 @@
+//! `trace_call_tree`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::reply::{Reply, count};
+use super::{Call, Tool};
+use crate::engine::View;
+use crate::engine::flows::DEFAULT_DEPTH;
+use crate::error::Result;
+use crate::flow::{Action, Direction, Flow, Options, Places, Step};
+use crate::model::index::{UnitId, UnitKind};
+use crate::model::stored::{PlacedUnit, shown_id};
+use crate::understand::subject::title_of;
+
+const MAX_NAMED: usize = 12;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct TraceCallTree {
+    /// A route, name, file:line or id.
+    target: String,
+    /// down (default): what it runs. up: what leads to it.
+    #[schemars(extend("enum" = ["down", "up"]))]
+    direction: Option<String>,
+    /// Default 10.
+    #[schemars(range(min = 1, max = 100))]
+    depth: Option<u32>,
+    #[serde(default)]
+    include_tests: bool,
+}
+
+impl Tool for TraceCallTree {
+    const NAME: &str = "trace_call_tree";
+    const COMMAND: &str = "trace";
+    const POSITIONAL: Option<&str> = Some("target");
+    const MANUAL: &str = include_str!("../../tools/trace_call_tree.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        let view = call.open()?;
+        let target = view.target(&self.target)?;
+        let direction = if self.direction.as_deref() == Some("up") { Direction::Up } else { Direction::Down };
+        let options =
+            Options { direction, max_depth: self.depth.unwrap_or(DEFAULT_DEPTH), include_tests: self.include_tests };
+        let flow = view.flow(&target.unit, options)?;
+
+        let entries = view.declared_entries()?;
+        let label = |unit: UnitId| {
+            let titles: Vec<String> = entries.iter().filter(|entry| entry.unit == unit).map(title_of).collect();
+            (direction == Direction::Up && !titles.is_empty()).then(|| titles.join(", "))
+        };
+        let (title, units) = (target.title(), flow.least_depths.len());
+        let head = match direction {
+            Direction::Down => {
+                format!("{title} runs {}, with {}:", count(units, "unit"), count(flow.gap_count(), "gap"))
+            }
+            Direction::Up => format!("{title} is reached from {}:", count(units - 1, "unit")),
+        };
+        let steps: Vec<Value> = flow.steps.iter().map(|step| step_json(&flow, step, &label)).collect();
+        let mut reply = Reply::from(&view, head, json!({ "target": title, "gaps": flow.gap_count(), "steps": steps }));
+        reply.lines = flow.outline(&label);
+
+        if flow.is_cut() {
+            reply.note(format!(
+                "The trace stops at depth {}. Raise `depth`, or trace a unit at the limit.",
+                options.max_depth
+            ));
+        }
+        if flow.hidden_tests > 0 {
+            reply.note(format!("Left out: {} in tests (include_tests).", count(flow.hidden_tests, "unit")));
+        }
+        if flow.steps.len() == 1 {
+            explain_emptiness(&view, &target.unit, direction, &mut reply)?;
+        }
+        match direction {
+            Direction::Up => note_possible_callers(&view, &flow, &mut reply)?,
+            Direction::Down => note_partly_parsed(&view, &flow, &mut reply),
+        }
+        Ok(reply)
+    }
+}
+
+fn explain_emptiness(view: &View, unit: &PlacedUnit, direction: Direction, reply: &mut Reply) -> Result<()> {
+    if unit.kind.is_type() || unit.kind == UnitKind::Module {
+        let members =
+            view.with_members(unit)?.into_iter().filter(|member| member.kind.is_callable() && !member.is_implicit);
+        let names: Vec<String> = members.take(MAX_NAMED).map(|member| member.qualified_name.clone()).collect();
+        reply.note(format!(
+            "It is a {}. get_symbol shows its uses. Or trace one of: {}.",
+            unit.kind.word(),
+            names.join(", ")
+        ));
+    } else if direction == Direction::Down && unit.is_abstract {
+        reply.note("It has no code of its own. get_symbol lists its implementations.");
+    } else if direction == Direction::Down {
+        reply.note("It calls nothing in the project. Calls into libraries are not shown.");
+    } else if unit.kind.is_value() {
+        reply.note("It is not called. get_symbol lists where it is read and written.");
+    }
+    Ok(())
+}
+
+/// "No callers" can be believed only if no unresolved site could be one.
+fn note_possible_callers(view: &View, flow: &Flow, reply: &mut Reply) -> Result<()> {
+    let names: Vec<&str> = flow.members().into_iter().map(|unit| unit.name.as_str()).collect();
+    let gaps = view.snapshot.gaps_named(&names)?;
+    let callers = view.units_by_id(gaps.iter().map(|gap| gap.unit))?;
+    let mut sites: Vec<_> = gaps.iter().filter_map(|gap| Some((callers.get(&gap.unit)?, gap))).collect();
+    sites.retain(|(caller, _)| flow.options.include_tests || !caller.is_test);
+    sites.sort_by_key(|(caller, gap)| (gap.name != names[0], &caller.file, gap.line));
+    if sites.is_empty() {
+        reply.note("No unresolved site calls any of these names.");
+    } else {
+        let mut places = Places::default();
+        let named = sites
+            .iter()
+            .take(MAX_NAMED)
+            .map(|(caller, gap)| format!("{} at {}", gap.name, places.at(&caller.file, &[gap.line])));
+        let (named, more) = (named.collect::<Vec<_>>().join(", "), if sites.len() > MAX_NAMED { ", …" } else { "" });
+        reply.note(format!(
+            "{} with these names may also lead here: {named}{more}.",
+            count(sites.len(), "unresolved site")
+        ));
+    }
+    reply.note_unread_code(view);
+    Ok(())
+}
+
+fn note_partly_parsed(view: &View, flow: &Flow, reply: &mut Reply) {
+    let files = flow.members().into_iter().filter_map(|unit| view.snapshot.catalog.file(&unit.file));
+    let paths: std::collections::BTreeSet<&str> =
+        files.filter(|file| file.problem.is_some()).map(|file| &*file.path).collect();
+    if !paths.is_empty() {
+        reply.note(format!(
+            "Calls may be missing from what was only partly parsed: {}.",
+            Vec::from_iter(paths).join(", ")
+        ));
+    }
+}
+
+fn step_json(flow: &Flow, step: &Step, label: &dyn Fn(UnitId) -> Option<String>) -> Value {
+    match &step.action {
+        Action::Gap(gap) => {
+            let candidates = gap.candidates.iter().filter_map(|id| Some(&flow.units.get(id)?.qualified_name));
+            json!({
+                "depth": step.depth, "site_lines": step.lines, "gap": gap.name, "reason": gap.reason,
+                "candidates": candidates.collect::<Vec<_>>(),
+            })
+        }
+        Action::Visit(visit) => {
+            let unit = &flow.units[&visit.unit];
+            json!({
+                "depth": step.depth, "site_lines": step.lines, "id": shown_id(unit.id),
+                "qualified_name": unit.qualified_name, "file": unit.file, "line": unit.line, "via": visit.via,
+                "alternative": visit.alternative, "status": visit.status, "entry_point": label(unit.id),
+            })
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The lines of source that belong to a unit, and to a flow.
+
+use std::collections::BTreeMap;
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use crate::flow::Flow;
+use crate::model::index::UnitKind;
+use crate::model::stored::PlacedUnit;
+
+/// A line's number and its text.
+pub type Line = (u32, String);
+
+#[derive(Clone)]
+pub struct Excerpt {
+    pub unit: PlacedUnit,
+    /// Blank lines are left out.
+    pub lines: Vec<Line>,
+}
+
+/// A flow with its source: that of its own units, in order, and then that of the types and
+/// variables that they are in or use, where annotations and constants stand.
+pub struct FlowSource {
+    pub flow: Flow,
+    pub excerpts: Vec<Excerpt>,
+}
+
+impl Excerpt {
+    /// A function whole, with its documentation. A type or module without the functions and types in
+    /// it, so that an edit to one of them does not count as an edit to all.
+    pub fn new(unit: &PlacedUnit, file_lines: &[String], file_units: &[PlacedUnit]) -> Excerpt {
+        let is_container = unit.kind.is_type() || matches!(unit.kind, UnitKind::Module | UnitKind::Impl);
+        let span = match (unit.is_implicit, is_container) {
+            (true, _) => unit.line..=unit.line,
+            (false, true) => unit.start_line..=unit.end_line,
+            (false, false) => unit.first_line()..=unit.end_line,
+        };
+        let mut lines = lines_of(file_lines, span);
+        if is_container {
+            let mut is_inner = vec![false; file_lines.len() + 1];
+            for inner in file_units.iter().filter(|inner| is_left_out_of(inner, unit)) {
+                let span = inner.first_line() as usize..(inner.end_line as usize + 1).min(is_inner.len());
+                is_inner.get_mut(span).unwrap_or_default().fill(true);
+            }
+            lines.retain(|&(number, _)| !is_inner[number as usize] || (number == unit.line && unit.kind.is_type()));
+        }
+        Excerpt { unit: unit.clone(), lines }
+    }
+
+    pub fn numbered(&self) -> Vec<String> {
+        numbered(&self.lines)
+    }
+}
+
+fn is_left_out_of(inner: &PlacedUnit, container: &PlacedUnit) -> bool {
+    let is_inside = (container.start_line..=container.end_line).contains(&inner.start_line)
+        && inner.end_line <= container.end_line
+        && inner.id != container.id;
+    let is_definition = inner.kind.is_type() || (inner.kind.is_callable() && inner.kind != UnitKind::Lambda);
+    is_inside && is_definition && !inner.is_implicit
+}
+
+/// The lines in a span that are not blank.
+pub fn lines_of(file_lines: &[String], span: std::ops::RangeInclusive<u32>) -> Vec<Line> {
+    let lines = span.map_while(|number| Some((number, file_lines.get(number.checked_sub(1)? as usize)?)));
+    lines
+        .filter(|(_, text)| !text.trim().is_empty())
+        .map(|(number, text)| (number, text.trim_end().to_owned()))
+        .collect()
+}
+
+/// `12: text` for each line, without the indentation that they all share.
+pub fn numbered(lines: &[Line]) -> Vec<String> {
+    let indent = |text: &str| text.len() - text.trim_start_matches([' ', '\t']).len();
+    let shared = lines.iter().map(|(_, text)| indent(text)).min().unwrap_or(0);
+    lines.iter().map(|(number, text)| format!("{number}: {}", &text[shared..])).collect()
+}
+
+/// The lines of the excerpts, each once, under their files in the order that these are first met.
+pub fn by_file<'e>(excerpts: impl IntoIterator<Item = &'e Excerpt>) -> Vec<(&'e str, Vec<Line>)> {
+    let mut files: BTreeMap<&str, (usize, BTreeMap<u32, String>)> = BTreeMap::new();
+    for (order, excerpt) in excerpts.into_iter().enumerate() {
+        files.entry(&excerpt.unit.file).or_insert((order, BTreeMap::new())).1.extend(excerpt.lines.iter().cloned());
+    }
+    let mut files: Vec<_> = files.into_iter().collect();
+    files.sort_by_key(|(_, (order, _))| *order);
+    files.into_iter().map(|(file, (_, lines))| (file, lines.into_iter().collect())).collect()
+}
+
+impl FlowSource {
+    /// A hash of the flow's code. Moving lines, renaming files and changing line ends leave it as it is.
+    pub fn fingerprint(&self) -> i64 {
+        let hash = |excerpt: &Excerpt| {
+            // Indentation has meaning in Python, so it counts, but not that of the unit as a whole.
+            let lines = excerpt.numbered();
+            let texts: Vec<&str> = lines.iter().filter_map(|line| Some(line.split_once(": ")?.1)).collect();
+            xxh3_64(texts.join("\n").as_bytes())
+        };
+        let mut hashes: Vec<u64> = self.excerpts.iter().map(hash).collect();
+        hashes.sort_unstable();
+        let mut digest = Xxh3::new();
+        for hash in hashes {
+            digest.update(&hash.to_le_bytes());
+        }
+        digest.digest() as i64
+    }
+}

@@ -1,0 +1,67 @@
+//! Ties analyses to entry points in a way that outlasts renames and moves.
+
+use crate::model::analysis::Subject;
+use crate::model::index::{EntryKind, EntryPoint};
+use crate::model::stored::PlacedUnit;
+
+/// A unit, and the entry point that it was reached as, if any.
+#[derive(Clone)]
+pub struct Target {
+    pub unit: PlacedUnit,
+    pub entry: Option<EntryPoint>,
+}
+
+/// `POST /orders`, or the trigger of another kind of entry point.
+pub fn route_of(entry: &EntryPoint) -> String {
+    let parts = [&entry.method, &entry.path, &entry.trigger];
+    parts.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
+/// `POST /orders`, or `scheduled_job 0 0 * * *`.
+pub fn title_of(entry: &EntryPoint) -> String {
+    match entry.kind {
+        EntryKind::ApiEndpoint => route_of(entry),
+        kind => format!("{} {}", kind.word(), route_of(entry)).trim_end().to_owned(),
+    }
+}
+
+impl Target {
+    /// `POST /orders (OrderController.place)`, or the unit's name alone.
+    pub fn title(&self) -> String {
+        match self.entry.as_ref().filter(|entry| entry.kind != EntryKind::Root) {
+            Some(entry) => format!("{} ({})", title_of(entry), self.unit.qualified_name),
+            None => self.unit.qualified_name.clone(),
+        }
+    }
+
+    pub fn subject(&self) -> Subject {
+        let entry = self.entry.as_ref().filter(|entry| entry.kind != EntryKind::Root);
+        Subject {
+            kind: entry.map_or(EntryKind::Root, |entry| entry.kind).word().to_owned(),
+            application: entry.map(|entry| entry.application.clone()).unwrap_or_default(),
+            route: entry.map(route_of).unwrap_or_default(),
+            handler: self.unit.qualified_name.clone(),
+            signature: self.unit.signature.clone(),
+            file: self.unit.file.to_string(),
+        }
+    }
+}
+
+/// Which of today's subjects a stored one has become, if one fits better than all others.
+pub fn successor(stored: &Subject, candidates: &[Subject]) -> Option<usize> {
+    let likeness = |candidate: &Subject| {
+        let route = !stored.route.is_empty() && candidate.route == stored.route;
+        let (handler, signature) = (candidate.handler == stored.handler, candidate.signature == stored.signature);
+        let (file, application) = (candidate.file == stored.file, candidate.application == stored.application);
+        // A URL names an endpoint. A schedule is shared by many jobs, so it needs the handler too.
+        let is_same_endpoint = route && stored.kind == EntryKind::ApiEndpoint.word() && (application || handler);
+        let is_same_handler = handler && (file || signature);
+        let fits = candidate.kind == stored.kind && (is_same_endpoint || is_same_handler);
+        fits.then_some([route, handler, file, signature, application])
+    };
+    let mut ranked: Vec<_> =
+        (0..).zip(candidates).filter_map(|(index, other)| Some((likeness(other)?, index))).collect();
+    ranked.sort_unstable();
+    let (best, index) = ranked.pop()?;
+    ranked.last().is_none_or(|(second, _)| *second < best).then_some(index)
+}
