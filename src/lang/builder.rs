@@ -2,7 +2,7 @@
 
 use super::assigned::{self, AssignedField};
 use super::marks;
-use super::syntax::{MAX_DEPTH, Syntax, Tree};
+use super::syntax::{Grammar, MAX_DEPTH, Syntax, Tree};
 use crate::model::facts::{
     DeclId, Declaration, Facts, Import, ImportKind, Lambda, LambdaId, Literal, Modifiers, Node, NodeId, NodeList,
     Problem, TypeId, TypeList, TypeRef,
@@ -12,6 +12,7 @@ use crate::model::{LineIndex, Name, Span, name};
 
 const MAX_SIGNATURE_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 5;
+const MAX_REPARSES: usize = 24;
 
 pub struct Builder<'tree> {
     pub facts: Facts,
@@ -22,6 +23,8 @@ pub struct Builder<'tree> {
     pub assigned_fields: Vec<AssignedField>,
     /// Names that a function says belong to a scope around it, as Python's `global` does.
     pub outer_names: Vec<(DeclId, Name)>,
+    /// How many more bytes may be parsed again, which bounds the work on macros within macros.
+    reparse_budget: usize,
 }
 
 /// Gives `read` a builder that holds the file's module, on a stack deep enough for the tree.
@@ -30,8 +33,15 @@ pub fn build(tree: &Tree, read: impl FnOnce(&mut Builder, Syntax)) -> Facts {
     let module = Declaration::new(UnitKind::Module, name(""), Span::new(0, text.len() as u32), 0);
     let facts =
         Facts { lines: LineIndex::new(text), declarations: vec![module], marks: marks::of(tree), ..Facts::default() };
-    let mut builder =
-        Builder { facts, tree, scope: DeclId::MODULE, assigned_fields: Vec::new(), outer_names: Vec::new() };
+    let reparse_budget = (text.len() + 1024) * MAX_REPARSES;
+    let mut builder = Builder {
+        facts,
+        tree,
+        scope: DeclId::MODULE,
+        assigned_fields: Vec::new(),
+        outer_names: Vec::new(),
+        reparse_budget,
+    };
     tree.with_stack(|| read(&mut builder, tree.root()));
     assigned::declare_fields(&mut builder);
     builder.finish()
@@ -52,6 +62,21 @@ impl Builder<'_> {
     /// Makes `scope` the current scope, and gives back the one to restore afterwards.
     pub fn enter(&mut self, scope: DeclId) -> DeclId {
         std::mem::replace(&mut self.scope, scope)
+    }
+
+    /// Parses text that the grammar took as opaque, as if it stood between the two parts of `frame`,
+    /// and gives `read` the root. `None` if it does not parse.
+    pub fn reparse<T>(
+        &mut self,
+        grammar: &Grammar,
+        frame: [&str; 2],
+        span: Span,
+        read: impl FnOnce(&mut Self, Syntax) -> T,
+    ) -> Option<T> {
+        let text = self.tree.text();
+        self.reparse_budget = self.reparse_budget.checked_sub(span.of(text).len())?;
+        let tree = grammar.parse_part(text, frame[0], span, frame[1]);
+        tree.errors.is_empty().then(|| tree.with_stack(|| read(self, tree.root())))
     }
 
     /// The text from `start` to `end` on one line, cut to a length that suits a reply.

@@ -20,6 +20,12 @@ pub fn integer(text: &str) -> Literal {
     }
 }
 
+/// A number whose grammar does not say whether it is whole.
+pub fn number(text: &str) -> Literal {
+    let is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
+    if text.contains('.') || (!is_hexadecimal && text.contains(['e', 'E'])) { fraction(text) } else { integer(text) }
+}
+
 pub fn fraction(text: &str) -> Literal {
     match text.chars().last() {
         Some('f' | 'F') => Literal::Float(name(text)),

@@ -154,12 +154,24 @@ impl Builder<'_> {
         self.node(Node::Member { object, name: member.name() }, self.facts.span(object).to(member.span()))
     }
 
+    /// `a op b op c`, grouped from the left.
+    pub fn joined(&mut self, op: BinaryOp, operands: &[NodeId], span: Span) -> NodeId {
+        let whole = operands.iter().copied().reduce(|left, right| self.node(Node::Binary { op, left, right }, span));
+        whole.unwrap_or_else(|| self.missing(span))
+    }
+
     pub fn unary(&mut self, op: UnaryOp, operand: NodeId, span: Span) -> NodeId {
         self.node(Node::Unary { op, operand }, span)
     }
 
     pub fn bind(&mut self, identifier: Syntax, ty: Option<TypeId>) -> NodeId {
         self.node(Node::Bind { name: identifier.name(), ty }, identifier.span())
+    }
+
+    /// A value of which only the type is known.
+    pub fn value_of_type(&mut self, ty: TypeId, span: Span) -> NodeId {
+        let value = self.missing(span);
+        self.node(Node::Cast { value, ty }, span)
     }
 
     /// The pattern that only tests for a type.
@@ -239,6 +251,23 @@ impl Builder<'_> {
     pub fn type_list_of<'tree>(&mut self, all: impl IntoIterator<Item = Syntax<'tree>>, lower: LowerType) -> TypeList {
         let types = self.types(all, lower);
         self.type_list(&types)
+    }
+
+    /// A function type. A parameter whose type is not written has an unknown one.
+    pub fn function_type(&mut self, parameters: &[Parameter], returns: Option<TypeId>, span: Span) -> TypeId {
+        let types: Vec<TypeId> = parameters
+            .iter()
+            .map(|parameter| parameter.ty.unwrap_or_else(|| self.unknown_type(parameter.span)))
+            .collect();
+        let parameters = self.type_list(&types);
+        self.ty(TypeRef::Function { parameters, returns }, span)
+    }
+
+    /// Declares a type without a name, whose members `read` declares.
+    pub fn anonymous_type(&mut self, kind: UnitKind, span: Span, read: impl FnOnce(&mut Self)) -> TypeId {
+        let id = self.declare(Declaration::new(kind, name(""), span, span.start));
+        self.within(id, read);
+        self.ty(TypeRef::Anonymous(id), span)
     }
 
     /// The flat union of `members`, without null unless that is all there is.

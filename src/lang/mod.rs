@@ -7,12 +7,15 @@ mod csharp;
 mod documents;
 #[cfg(test)]
 mod dump;
+mod go;
 mod java;
 mod literals;
 mod lowering;
 mod marks;
 mod preprocessor;
 mod python;
+mod rust;
+mod script;
 mod syntax;
 
 use crate::model::Dialect;
@@ -25,6 +28,9 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
         Dialect::Java => java::extract(text),
         Dialect::CSharp => csharp::extract(text),
         Dialect::Python => python::extract(text),
+        Dialect::JavaScript | Dialect::TypeScript | Dialect::Tsx => script::extract(text, dialect),
+        Dialect::Go => go::extract(text),
+        Dialect::Rust => rust::extract(text),
         _ => documents::extract(text, dialect),
     }
 }

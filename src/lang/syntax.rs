@@ -149,6 +149,15 @@ impl<'text> Tree<'text> {
         self.errors.iter().map(|span| (span.end - span.start) as usize + 20).sum()
     }
 
+    /// This tree, unless it has errors and another reading of the text has fewer.
+    pub fn or_better(self, other: impl FnOnce() -> Self) -> Self {
+        if self.errors.is_empty() {
+            return self;
+        }
+        let other = other();
+        if other.damage() < self.damage() { other } else { self }
+    }
+
     /// The comments that stand directly above `offset`, with no blank line between, as one span.
     /// `is_documentation` says which comments count.
     pub fn comments_above(&self, offset: u32, is_documentation: impl Fn(&str) -> bool) -> Option<Span> {
@@ -277,6 +286,16 @@ impl<'tree> Syntax<'tree> {
 
     pub fn parent(self) -> Option<Syntax<'tree>> {
         (self.index > 0).then(|| Syntax { tree: self.tree, index: self.stored().parent })
+    }
+
+    /// The siblings before it, nearest first.
+    pub fn preceding(self) -> impl Iterator<Item = Syntax<'tree>> {
+        let previous = |node: &Syntax<'tree>| {
+            let parent = node.stored().parent;
+            let before = Syntax { tree: node.tree, index: node.index.checked_sub(1)? };
+            before.ancestors().take_while(|earlier| earlier.index > parent).last()
+        };
+        std::iter::successors(previous(&self), previous)
     }
 
     /// Itself and the nodes around it, from the inside out.

@@ -4,7 +4,7 @@ use super::expressions::{self, expression};
 use super::{members, statements, types};
 use crate::lang::builder::Builder;
 use crate::lang::syntax::Syntax;
-use crate::model::facts::{DeclId, ImportKind, Modifiers, Node, NodeId, TypeId, TypeRef};
+use crate::model::facts::{DeclId, ImportKind, Modifiers, Node, NodeId};
 use crate::model::index::UnitKind;
 use crate::model::{Name, Span, name};
 
@@ -152,12 +152,9 @@ fn delegate(out: &mut Builder, syntax: Syntax) {
     let id = declare(out, UnitKind::Alias, syntax, identifier, syntax.span().end);
     out.within(id, |out| {
         out.current().type_parameters = types::parameters(out, syntax);
-        let written = members::parameters(out, syntax.field("parameters"));
-        let parameters: Vec<TypeId> =
-            written.iter().map(|parameter| parameter.ty.unwrap_or_else(|| out.unknown_type(parameter.span))).collect();
-        let function =
-            TypeRef::Function { parameters: out.type_list(&parameters), returns: types::declared(out, syntax) };
-        out.current().ty = Some(out.ty(function, syntax.span()));
+        let parameters = members::parameters(out, syntax.field("parameters"));
+        let returns = types::declared(out, syntax);
+        out.current().ty = Some(out.function_type(&parameters, returns, syntax.span()));
     });
 }
 

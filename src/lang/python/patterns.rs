@@ -35,11 +35,8 @@ fn pattern(out: &mut Builder, syntax: Syntax) -> NodeId {
             return out.named_pattern(inner, last);
         }
         "union_pattern" => {
-            let start = pattern(out, first);
-            return syntax.children().skip(1).fold(start, |left, next| {
-                let right = pattern(out, next);
-                out.node(Node::Binary { op: BinaryOp::Or, left, right }, span)
-            });
+            let alternatives = out.each(syntax.children(), pattern);
+            return out.joined(BinaryOp::Or, &alternatives, span);
         }
         "class_pattern" => Node::Shape {
             ty: out.dotted_type(first.text(), &[], first.span()),

@@ -28,9 +28,8 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
         "binary_operator" if syntax.operator() == "|" => union(out, chain(syntax), span),
         "union_type" | "tuple" => union(out, syntax.children().collect(), span),
         "string" if let Some(content) = syntax.child("string_content") => {
-            let tree = GRAMMAR.parse_part(out.tree.text(), "(", content.span(), ")");
-            let written = tree.root().first().filter(|_| tree.errors.is_empty());
-            tree.with_stack(|| out.type_or_unknown(written, syntax, ty))
+            let read = |out: &mut Builder, module: Syntax| out.type_or_unknown(module.first(), module, ty);
+            out.reparse(&GRAMMAR, ["(", ")"], content.span(), read).unwrap_or_else(|| out.unknown_type(span))
         }
         "call" => {
             let value = expression(out, syntax);

@@ -1,0 +1,20 @@
+//! Go.
+
+mod declarations;
+mod expressions;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::sync::LazyLock;
+
+use super::builder::build;
+use super::syntax::Grammar;
+use crate::model::facts::Facts;
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_go::LANGUAGE));
+
+pub fn extract(text: &str) -> Facts {
+    build(&GRAMMAR.parse(text), declarations::file)
+}

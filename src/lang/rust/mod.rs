@@ -1,0 +1,30 @@
+//! Rust.
+
+mod attributes;
+mod declarations;
+mod expressions;
+mod imports;
+mod macros;
+mod patterns;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::sync::LazyLock;
+
+use super::builder::build;
+use super::syntax::{Grammar, Syntax};
+use crate::model::facts::Facts;
+use crate::model::{Name, name};
+
+static GRAMMAR: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_rust::LANGUAGE));
+
+pub fn extract(text: &str) -> Facts {
+    build(&GRAMMAR.parse(text), declarations::contents)
+}
+
+/// A name without the `r#` that lets it be a keyword.
+fn identifier(syntax: Syntax) -> Name {
+    name(syntax.text().trim_start_matches("r#"))
+}
