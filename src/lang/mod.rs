@@ -3,6 +3,7 @@
 
 mod assigned;
 mod builder;
+mod c;
 mod csharp;
 mod documents;
 #[cfg(test)]
@@ -31,6 +32,7 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
         Dialect::JavaScript | Dialect::TypeScript | Dialect::Tsx => script::extract(text, dialect),
         Dialect::Go => go::extract(text),
         Dialect::Rust => rust::extract(text),
+        Dialect::C | Dialect::Cpp => c::extract(text, dialect),
         _ => documents::extract(text, dialect),
     }
 }

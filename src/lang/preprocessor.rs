@@ -5,12 +5,15 @@
 use std::ops::Range;
 
 use super::syntax::{Grammar, Tree};
+use crate::model::Span;
 
 /// A bound on the bytes parsed while looking for the branches that can be kept.
-const SEARCH_BYTES: usize = 4_000_000;
+const SEARCH_BYTES: usize = 1_000_000;
 
-/// A file's text without its conditional directives.
-pub struct Branches {
+/// A file's text without its directives.
+pub struct Branches<'text> {
+    text: &'text str,
+    pub directives: Vec<Directive<'text>>,
     /// The text with the code of every branch.
     pub source: Vec<u8>,
     /// For each `#if` that has them, the place of its `#elif` and `#else` branches.
@@ -23,59 +26,94 @@ struct OpenConditional {
     alternatives_from: Option<usize>,
 }
 
-impl Branches {
-    /// `ignored` names the other directives to leave out. With `continues`, a backslash at the end
-    /// of a directive's line carries it on to the next.
-    pub fn new(text: &str, ignored: &[&str], continues: bool) -> Branches {
-        let mut branches = Branches { source: text.as_bytes().to_vec(), alternatives: Vec::new() };
+/// A directive that is not a conditional.
+pub struct Directive<'text> {
+    pub keyword: &'text str,
+    /// From the `#` to the end of its last line.
+    pub span: Span,
+    /// Where what follows the keyword starts.
+    pub argument: u32,
+}
+
+impl<'text> Branches<'text> {
+    /// `others` names the other directives to take out. With `is_c`, a backslash at the end of a line
+    /// carries a directive on to the next, and a `#` in a block comment starts none.
+    pub fn new(text: &'text str, others: &[&str], is_c: bool) -> Self {
+        let mut branches =
+            Branches { text, source: text.as_bytes().to_vec(), directives: Vec::new(), alternatives: Vec::new() };
         let mut open: Vec<OpenConditional> = Vec::new();
         let mut lines = text.split_inclusive('\n');
-        let mut end = 0;
+        let (mut end, mut in_comment) = (0, false);
         while let Some(mut line) = lines.next() {
-            let start = end;
+            let start = end + line.len() - line.trim_start().len();
             end += line.len();
-            let Some(directive) = line.trim_start().strip_prefix('#').map(str::trim_start) else { continue };
-            while continues
-                && line.trim_end().ends_with('\\')
+            let directive = line.trim_start().strip_prefix('#').map(str::trim_start).filter(|_| !in_comment);
+            in_comment = is_c && ends_in_comment(line, in_comment);
+            let Some(directive) = directive else { continue };
+            let (keyword, argument) =
+                directive.split_at(directive.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(directive.len()));
+            let argument_start = (end - argument.len()) as u32;
+            while is_c
+                && (in_comment || line.trim_end().ends_with('\\'))
                 && let Some(next) = lines.next()
             {
                 line = next;
                 end += line.len();
+                in_comment = ends_in_comment(line, in_comment);
             }
-            let (keyword, argument) =
-                directive.split_at(directive.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(directive.len()));
-            match keyword {
-                "if" | "ifdef" | "ifndef" => {
-                    let is_disabled = matches!(without_comment(argument).trim(), "0" | "false");
-                    open.push(OpenConditional { disabled_from: is_disabled.then_some(end), alternatives_from: None });
-                }
-                "else" | "elif" | "elifdef" | "elifndef" if let Some(conditional) = open.last_mut() => {
-                    match conditional.disabled_from.take() {
-                        Some(from) => blank(&mut branches.source[from..start]),
-                        None => conditional.alternatives_from = conditional.alternatives_from.or(Some(start)),
-                    }
-                }
-                "endif" if let Some(conditional) = open.pop() => {
-                    if let Some(from) = conditional.disabled_from {
-                        blank(&mut branches.source[from..start]);
-                    }
-                    branches.alternatives.extend(conditional.alternatives_from.map(|from| from..start));
-                }
-                _ if ignored.contains(&keyword) => {}
-                _ => continue,
+            if others.contains(&keyword) {
+                let span = Span::new(start as u32, (start + text[start..end].trim_end().len()) as u32);
+                branches.directives.push(Directive { keyword, span, argument: argument_start });
+            } else if !branches.conditional(&mut open, keyword, argument, start..end) {
+                continue;
             }
-            // A block comment that starts on the directive's line may run past it.
-            let open_comment =
-                text[start..end].rfind("/*").filter(|&at| continues && !text[start + at..end].contains("*/"));
-            blank(&mut branches.source[start..open_comment.map_or(end, |at| start + at)]);
+            blank(&mut branches.source[start..end]);
         }
         branches
     }
 
-    /// Parses all branches. If that fails, it starts again from the first branch of each `#if`, and
-    /// takes the others back wherever they do no harm.
-    pub fn parse<'text>(&self, grammar: &Grammar, text: &'text str) -> Tree<'text> {
-        let whole = grammar.parse_stand_in(text, &self.source, 0);
+    /// Follows a conditional directive, and says whether this is one.
+    fn conditional(
+        &mut self,
+        open: &mut Vec<OpenConditional>,
+        keyword: &str,
+        argument: &str,
+        place: Range<usize>,
+    ) -> bool {
+        let disabled_from = match keyword {
+            "if" | "ifdef" | "ifndef" => {
+                let is_disabled = matches!(without_comment(argument).trim(), "0" | "false");
+                open.push(OpenConditional { disabled_from: is_disabled.then_some(place.end), alternatives_from: None });
+                None
+            }
+            "else" | "elif" | "elifdef" | "elifndef" if let Some(conditional) = open.last_mut() => {
+                if conditional.disabled_from.is_none() {
+                    conditional.alternatives_from.get_or_insert(place.start);
+                }
+                conditional.disabled_from.take()
+            }
+            "endif" if let Some(conditional) = open.pop() => {
+                self.alternatives.extend(conditional.alternatives_from.map(|from| from..place.start));
+                conditional.disabled_from
+            }
+            _ => return false,
+        };
+        if let Some(from) = disabled_from {
+            blank(&mut self.source[from..place.start]);
+            self.directives.truncate(self.directives.partition_point(|earlier| (earlier.span.start as usize) < from));
+        }
+        true
+    }
+
+    /// Parses all the branches together.
+    pub fn parse(&self, grammar: &Grammar) -> Tree<'text> {
+        grammar.parse_stand_in(self.text, &self.source, 0)
+    }
+
+    /// Improves on `whole`, the tree of all branches, if it has errors. This starts again from the
+    /// first branch of each `#if`, and takes the others back wherever they do no harm.
+    pub fn refine(&self, grammar: &Grammar, whole: Tree<'text>) -> Tree<'text> {
+        let text = self.text;
         if whole.errors.is_empty() || self.alternatives.is_empty() {
             return whole;
         }
@@ -93,7 +131,7 @@ impl Branches {
         }
         // Halving finds the few harmful conditionals among many in few parses.
         let mut runs = std::collections::VecDeque::from(halves(0..left_out.len()));
-        for _ in 0..SEARCH_BYTES / text.len().max(40_000) {
+        for _ in 0..SEARCH_BYTES / text.len().max(20_000) {
             let Some(run) = runs.pop_front() else { break };
             left_out[run.clone()].fill(false);
             let tried = parse_without(&left_out);
@@ -111,6 +149,25 @@ impl Branches {
 fn halves(run: Range<usize>) -> Vec<Range<usize>> {
     let middle = run.start.midpoint(run.end);
     if run.len() < 2 { Vec::new() } else { vec![run.start..middle, middle..run.end] }
+}
+
+/// Whether a block comment is open at the end of a line of C.
+fn ends_in_comment(line: &str, mut in_comment: bool) -> bool {
+    let mut quote = None;
+    let mut bytes = line.bytes().peekable();
+    while let Some(byte) = bytes.next() {
+        match (byte, quote) {
+            (b'*', _) if in_comment => in_comment = bytes.next_if_eq(&b'/').is_none(),
+            _ if in_comment => {}
+            (b'\\', Some(_)) => _ = bytes.next(),
+            (b'"' | b'\'', None) => quote = Some(byte),
+            (_, Some(open)) if byte == open => quote = None,
+            (b'/', None) if bytes.peek() == Some(&b'/') => break,
+            (b'/', None) => in_comment = bytes.next_if_eq(&b'*').is_some(),
+            _ => {}
+        }
+    }
+    in_comment
 }
 
 fn without_comment(argument: &str) -> &str {

@@ -23,5 +23,6 @@ const IGNORED_DIRECTIVES: &[&str] =
     &["region", "endregion", "pragma", "nullable", "define", "undef", "line", "warning", "error"];
 
 pub fn extract(text: &str) -> Facts {
-    build(&Branches::new(text, IGNORED_DIRECTIVES, false).parse(&GRAMMAR, text), declarations::contents)
+    let branches = Branches::new(text, IGNORED_DIRECTIVES, false);
+    build(&branches.refine(&GRAMMAR, branches.parse(&GRAMMAR)), declarations::contents)
 }
