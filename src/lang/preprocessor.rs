@@ -8,7 +8,7 @@ use super::syntax::{Grammar, Tree};
 use crate::model::Span;
 
 /// A bound on the bytes parsed while looking for the branches that can be kept.
-const SEARCH_BYTES: usize = 1_000_000;
+const SEARCH_BYTES: usize = 4_000_000;
 
 /// A file's text without its directives.
 pub struct Branches<'text> {
@@ -69,6 +69,8 @@ impl<'text> Branches<'text> {
             }
             blank(&mut branches.source[start..end]);
         }
+        // A conditional must be decided before those inside it.
+        branches.alternatives.sort_by_key(|range| range.start);
         branches
     }
 
@@ -130,9 +132,9 @@ impl<'text> Branches<'text> {
             return whole;
         }
         // Halving finds the few harmful conditionals among many in few parses.
-        let mut runs = std::collections::VecDeque::from(halves(0..left_out.len()));
-        for _ in 0..SEARCH_BYTES / text.len().max(20_000) {
-            let Some(run) = runs.pop_front() else { break };
+        let mut runs = halves(0..left_out.len());
+        for _ in 0..SEARCH_BYTES / text.len().max(60_000) {
+            let Some(run) = runs.pop() else { break };
             left_out[run.clone()].fill(false);
             let tried = parse_without(&left_out);
             if tried.damage() <= best.damage() {
@@ -146,9 +148,10 @@ impl<'text> Branches<'text> {
     }
 }
 
+/// The first half comes last, so that a stack gives it first.
 fn halves(run: Range<usize>) -> Vec<Range<usize>> {
     let middle = run.start.midpoint(run.end);
-    if run.len() < 2 { Vec::new() } else { vec![run.start..middle, middle..run.end] }
+    if run.len() < 2 { Vec::new() } else { vec![middle..run.end, run.start..middle] }
 }
 
 /// Whether a block comment is open at the end of a line of C.

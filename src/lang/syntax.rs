@@ -288,6 +288,15 @@ impl<'tree> Syntax<'tree> {
         (self.index > 0).then(|| Syntax { tree: self.tree, index: self.stored().parent })
     }
 
+    /// The siblings after it.
+    pub fn following(self) -> impl Iterator<Item = Syntax<'tree>> {
+        let end = self.parent().map_or(0, |parent| parent.stored().end);
+        let next = move |node: &Syntax<'tree>| {
+            (node.stored().end < end).then(|| Syntax { tree: node.tree, index: node.stored().end })
+        };
+        std::iter::successors(next(&self), next)
+    }
+
     /// The siblings before it, nearest first.
     pub fn preceding(self) -> impl Iterator<Item = Syntax<'tree>> {
         let previous = |node: &Syntax<'tree>| {

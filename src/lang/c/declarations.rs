@@ -154,7 +154,8 @@ fn declaration(out: &mut Builder, syntax: Syntax) {
 }
 
 fn modifiers(syntax: Syntax, function: Option<Syntax>) -> Modifiers {
-    let parts = syntax.all_children().chain(function.into_iter().flat_map(Syntax::children));
+    let specifiers = syntax.all_children().take_while(|part| part.field_name() != "declarator");
+    let parts = specifiers.chain(function.into_iter().flat_map(Syntax::children));
     let modifier = |part: Syntax| match (part.kind(), part.text()) {
         ("storage_class_specifier", "static") => Modifiers::STATIC,
         ("storage_class_specifier", "extern") if function.is_none() && !syntax.has("init_declarator") => {
@@ -171,9 +172,13 @@ fn modifiers(syntax: Syntax, function: Option<Syntax>) -> Modifiers {
 
 fn variable(out: &mut Builder, syntax: Syntax, declared: Declared, declarator: Syntax) -> DeclId {
     let kind = if in_class(out) { UnitKind::Field } else { UnitKind::Variable };
-    let following = syntax.children().skip_while(|part| part.span() != declarator.span()).nth(1);
+    let following = declarator.following().find(|part| part.is_named());
     let value = declarator.field("value").or(following.filter(|next| next.field_name() == "default_value"));
-    let id = declare(out, kind, syntax, declared.name, value.or_else(|| syntax.field("type")?.field("body")));
+    let shares_statement = syntax.fields("declarator").nth(1).is_some();
+    let id = match shares_statement {
+        true => declare(out, kind, declarator, declared.name, declarator.field("value")),
+        false => declare(out, kind, syntax, declared.name, value.or_else(|| syntax.field("type")?.field("body"))),
+    };
     out.within(id, |out| {
         out.current().owner = declared.name.and_then(|name| declarators::owner(out, name));
         out.current().ty = declared.ty;

@@ -88,7 +88,7 @@ impl Tokens<'_> {
             && is_own_line
             && word.is_upper_case()
             && (following.is_word() || matches!(following.text, "" | "}" | "~"));
-        if starts && has_arguments && self.is_type_wrapper(index, next) {
+        if has_arguments && (word.text == "_Atomic" || (starts && self.is_type_wrapper(index, next))) {
             return Some(Repair::Unwrap);
         }
         if stands_alone && has_arguments {
@@ -109,7 +109,7 @@ impl Tokens<'_> {
 
     /// `FOO_PUBLIC(char *) name(…)`.
     fn is_type_wrapper(&self, index: usize, next: usize) -> bool {
-        let is_type = self.0[index + 2..next - 1].iter().all(|token| token.is_word() || token.text == "*");
+        let is_type = (index + 2..next - 1).all(|inner| self.at(inner).is_word() || self.at(inner).text == "*");
         let has_typed_parameters =
             matches!(self.at(self.after_arguments(next)).text, ";" | "{") && !self.at(next).is_upper_case();
         self.at(index).is_upper_case()
@@ -133,7 +133,7 @@ impl Tokens<'_> {
         }
         let next = self.at(index + 1);
         let ends_template =
-            || self.0[index..].iter().take(MAX_TEMPLATE_TOKENS).find(|token| matches!(token.text, ">" | ";" | "("));
+            || self.0.iter().skip(index).take(MAX_TEMPLATE_TOKENS).find(|token| matches!(token.text, ">" | ";" | "("));
         let is_template =
             next.text == "<" && ends_template().is_some_and(|end| end.text == ">") && self.at(index + 3).text != ">";
         let is_attribute = next.is_upper_case() && self.at(index + 2).text == "(" && !first.is_upper_case();

@@ -94,3 +94,28 @@ Module 1-24
 ";
     check(Dialect::Cpp, source, expected);
 }
+
+#[test]
+fn nested_branches() {
+    let source = r"
+#if FLAT
+void flat(void) {}
+#else
+void paged(void) {
+    int commit =
+#if SECURE
+        always();
+#else
+        ask() || guess(
+#endif
+    if unlikely(commit) grow(64 KB);
+}
+#endif
+";
+    let expected = r"
+Module 1-13
+  Function flat 2-2 -> void = {}
+  Function paged 4-12 -> void = {Let($commit: int, always()); If(commit, grow(64))}
+";
+    check(Dialect::C, source, expected);
+}
