@@ -3,12 +3,14 @@
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::model::ProjectFile;
+use crate::link::File;
 use crate::model::facts::{Declaration, Facts, Modifiers, TypeId, TypeRef};
-use crate::model::index::{Unit, UnitId, UnitKind};
+use crate::model::index::{FileLabel, Unit, UnitId, UnitKind};
+use crate::model::{LineIndex, ProjectFile, Span};
 
 /// One unit for each declaration, in the same order.
-pub fn of(file: &ProjectFile) -> Vec<Unit> {
+pub fn of(linked: &File, label: FileLabel) -> Vec<Unit> {
+    let file = &linked.source;
     let facts = &file.facts;
     let mut units: Vec<Unit> = Vec::with_capacity(facts.declarations.len());
     let mut taken = FxHashSet::default();
@@ -32,7 +34,7 @@ pub fn of(file: &ProjectFile) -> Vec<Unit> {
             Some(parent) if parent.kind == UnitKind::Namespace && parent.namespace.is_empty() => parent.name.clone(),
             Some(parent) if parent.kind == UnitKind::Namespace => format!("{}.{}", parent.namespace, parent.name),
             Some(parent) => parent.namespace.clone(),
-            None => facts.package.map(|package| package.to_string()).unwrap_or_default(),
+            None => linked.shown_name.clone().or(facts.package.map(|package| package.to_string())).unwrap_or_default(),
         };
         let lines = &facts.lines;
         units.push(Unit {
@@ -52,14 +54,35 @@ pub fn of(file: &ProjectFile) -> Vec<Unit> {
                 && declaration.body.is_none()
                 && !declaration.is(Modifiers::IMPLICIT),
             is_implicit: declaration.is(Modifiers::IMPLICIT),
-            is_test: false,
+            is_test: label == FileLabel::Test
+                || declaration.is(Modifiers::TEST_ONLY)
+                || parent.is_some_and(|parent| parent.is_test),
         });
     }
     units
 }
 
+/// The unit for a lambda in the code of `owner`. Any edit to the owner counts as an edit to it.
+pub fn lambda(owner: &Unit, name: &str, lines: &LineIndex, span: Span, taken: &mut FxHashSet<UnitId>) -> Unit {
+    let is_top_level = matches!(owner.kind, UnitKind::Module | UnitKind::Namespace);
+    Unit {
+        id: unique_id(&format!("lambda {name}"), owner.id, taken),
+        parent: Some(owner.id),
+        kind: UnitKind::Lambda,
+        name: name.to_owned(),
+        qualified_name: if is_top_level { name.to_owned() } else { format!("{}.{name}", owner.qualified_name) },
+        signature: String::new(),
+        line: lines.first_line(span),
+        start_line: lines.first_line(span),
+        end_line: lines.last_line(span),
+        documentation_lines: None,
+        is_abstract: false,
+        ..owner.clone()
+    }
+}
+
 /// Twins, such as two anonymous classes in one method, are told apart by their order.
-pub fn unique_id(identity: &str, parent: UnitId, taken: &mut FxHashSet<UnitId>) -> UnitId {
+fn unique_id(identity: &str, parent: UnitId, taken: &mut FxHashSet<UnitId>) -> UnitId {
     let mut id = parent;
     loop {
         id = UnitId((xxh3_64_with_seed(identity.as_bytes(), id.0 as u64) >> 1) as i64);

@@ -15,12 +15,15 @@ mod lowering;
 mod marks;
 mod preprocessor;
 mod python;
+pub mod rules;
 mod rust;
 mod script;
 mod syntax;
 
-use crate::model::Dialect;
+use std::sync::{Arc, OnceLock};
+
 use crate::model::facts::Facts;
+use crate::model::{Dialect, Family, ProjectFile};
 
 /// The facts of one file. `text` is decoded, with `\n` as its only line end. This never fails: what
 /// cannot be read is listed in the facts' `problems`.
@@ -35,4 +38,17 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
         Dialect::C | Dialect::Cpp => c::extract(text, dialect),
         _ => documents::extract(text, dialect),
     }
+}
+
+/// What a language's libraries declare, as files of that language. They are read once.
+pub fn library(family: Family) -> &'static [ProjectFile] {
+    static LIBRARIES: [OnceLock<Vec<ProjectFile>>; Family::COUNT] = [const { OnceLock::new() }; Family::COUNT];
+    LIBRARIES[family as usize].get_or_init(|| {
+        let rules = rules::Rules::of(family);
+        let dialect = rules.library_dialect;
+        rules
+            .library_files()
+            .map(|(path, text)| ProjectFile { path, dialect, facts: Arc::new(extract(text, dialect)) })
+            .collect()
+    })
 }

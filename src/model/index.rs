@@ -163,6 +163,8 @@ worded! {
         Di = "di",
         /// A function is handed on as a value, to be called by something else.
         Callback = "callback",
+        /// A method of an anonymous class or object literal that is handed to other code to call.
+        Inline = "inline",
         /// Code that runs without a written call: a property, a decorator, a base constructor.
         Implicit = "implicit",
         /// A type, field or variable is named.
@@ -187,6 +189,7 @@ worded! {
         /// The receiver's type is known, and has no such member that we can see.
         UnknownMember = "unknown_member",
         AmbiguousOverload = "ambiguous_overload",
+        ManyImplementations = "many_implementations",
         FunctionValue = "function_value",
         Reflection = "reflection",
     }
@@ -235,7 +238,8 @@ impl UnitKind {
 impl EdgeKind {
     /// Whether code at the far end runs, or may run, because of this edge.
     pub fn runs(self) -> bool {
-        matches!(self, EdgeKind::Call | EdgeKind::Override | EdgeKind::Di | EdgeKind::Callback | EdgeKind::Implicit)
+        use EdgeKind::*;
+        matches!(self, Call | Override | Di | Callback | Inline | Implicit)
     }
 }
 
@@ -246,6 +250,7 @@ impl GapReason {
             GapReason::UnknownName => "the name is not in scope",
             GapReason::UnknownMember => "the receiver's type has no such member",
             GapReason::AmbiguousOverload => "several overloads fit",
+            GapReason::ManyImplementations => "too many implementations to follow",
             GapReason::FunctionValue => "a function value is called",
             GapReason::Reflection => "the target is chosen by reflection",
         }

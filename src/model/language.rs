@@ -42,6 +42,10 @@ pub enum Family {
     C,
 }
 
+impl Family {
+    pub const COUNT: usize = Family::C as usize + 1;
+}
+
 impl Dialect {
     /// The dialect that a file's name implies, or `None` for a file that is not indexed.
     pub fn of_path(path: &str) -> Option<Dialect> {

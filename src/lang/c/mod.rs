@@ -6,6 +6,7 @@ mod declarators;
 mod directives;
 mod expressions;
 mod repairs;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -5,6 +5,7 @@ mod expressions;
 mod members;
 mod patterns;
 mod queries;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

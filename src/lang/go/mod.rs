@@ -2,6 +2,7 @@
 
 mod declarations;
 mod expressions;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@
 mod declarations;
 mod expressions;
 mod generated;
+pub mod rules;
 mod statements;
 mod types;
 

@@ -5,6 +5,7 @@ mod declarations;
 mod expressions;
 mod imports;
 mod patterns;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ mod expressions;
 mod imports;
 mod macros;
 mod patterns;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -8,6 +8,7 @@ mod jsx;
 mod modules;
 mod patterns;
 mod repairs;
+pub mod rules;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,36 @@
+//! Minimal APIs.
+
+use crate::frameworks::entry::ANY_METHOD;
+use crate::frameworks::routers::{Maker, RouteCall, RouterApi, Slot};
+use crate::model::Family;
+
+const PATTERN: Slot = Slot(0, "pattern");
+
+const fn map(name: &'static str, method: &'static str) -> RouteCall {
+    RouteCall { name, method, methods: None, path: PATTERN, handler: Some(Slot(1, "handler")) }
+}
+
+pub static API: RouterApi = RouterApi {
+    framework: super::FRAMEWORK,
+    family: Family::CSharp,
+    makers: &[
+        Maker { package: "", name: "CreateBuilder", prefix: None, is_application: true },
+        Maker { package: "", name: "CreateSlimBuilder", prefix: None, is_application: true },
+        Maker { package: "WebApplication", name: "Create", prefix: None, is_application: true },
+    ],
+    groups: &[("MapGroup", Slot(0, "prefix"))],
+    mounts: &[],
+    routes: &[
+        map("MapGet", "GET"),
+        map("MapPost", "POST"),
+        map("MapPut", "PUT"),
+        map("MapPatch", "PATCH"),
+        map("MapDelete", "DELETE"),
+        RouteCall {
+            methods: Some(Slot(1, "httpMethods")),
+            handler: Some(Slot(2, "handler")),
+            ..map("MapMethods", ANY_METHOD)
+        },
+    ],
+    has_own_names: true,
+};

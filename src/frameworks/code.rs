@@ -1,0 +1,396 @@
+//! Linked code as framework rules ask about it: annotations, calls and their arguments.
+
+use rustc_hash::FxHashMap;
+
+use super::applications::Applications;
+use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
+use crate::model::facts::{Modifiers, Node, NodeId, NodeList};
+use crate::model::index::{FileLabel, UnitKind};
+use crate::model::{Family, Name, name};
+
+pub struct Code<'a> {
+    pub program: &'a Program<'a>,
+    pub resolver: Resolver<'a>,
+    pub overrides: &'a Overrides,
+    pub applications: Applications,
+    links: &'a [FileLinks],
+    labels: &'a [FileLabel],
+    /// Every call by the name that it calls: a file, and an index into its sites.
+    calls: FxHashMap<Name, Vec<(u32, u32)>>,
+}
+
+/// An expression, and the declaration whose code it is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Expr {
+    pub owner: Def,
+    pub node: NodeId,
+}
+
+/// A line of any of the project's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub file: u32,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    code: &'a Code<'a>,
+    pub at: Expr,
+    pub site: &'a Site,
+    pub arguments: Arguments<'a>,
+}
+
+/// The arguments of a call or an annotation.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    code: &'a Code<'a>,
+    owner: Def,
+    list: NodeList,
+}
+
+/// An annotation, attribute or decorator that a library declares.
+#[derive(Clone, Copy)]
+pub struct Annotation<'a> {
+    /// Where it is written on the declaration, though perhaps as another that stands for it.
+    pub at: Expr,
+    /// Its simple name, without C#'s `Attribute`.
+    pub name: &'static str,
+    /// Its dotted path, as far as the imports tell it.
+    pub path: &'static str,
+    pub arguments: Arguments<'a>,
+    /// The arguments of the project's own annotation that stands for it.
+    pub overriding: Option<Arguments<'a>>,
+}
+
+impl Expr {
+    /// Another expression of the same declaration.
+    pub fn with(self, node: NodeId) -> Expr {
+        Expr { owner: self.owner, node }
+    }
+}
+
+impl<'a> Code<'a> {
+    pub fn new(
+        program: &'a Program<'a>,
+        links: &'a [FileLinks],
+        overrides: &'a Overrides,
+        labels: &'a [FileLabel],
+    ) -> Code<'a> {
+        let mut calls: FxHashMap<Name, Vec<(u32, u32)>> = FxHashMap::default();
+        for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(labels[file])) {
+            for (index, site) in links.sites.iter().enumerate().filter(|(_, site)| site.kind == SiteKind::Call) {
+                calls.entry(site.name).or_default().push((file as u32, index as u32));
+                // A function may be called under another name than its own.
+                let own_name = site.targets().first().map(|&target| program[target].name);
+                if let Some(own_name) = own_name.filter(|&own_name| own_name != site.name) {
+                    calls.entry(own_name).or_default().push((file as u32, index as u32));
+                }
+            }
+        }
+        let mut code = Code {
+            program,
+            resolver: program.resolver(),
+            overrides,
+            applications: Applications::default(),
+            links,
+            labels,
+            calls,
+        };
+        code.applications = Applications::find(&code);
+        code
+    }
+
+    /// The declarations of a language that the project's people wrote or generated.
+    pub fn defs(&self, family: Family) -> impl Iterator<Item = Def> {
+        let files = (0..self.links.len()).filter(move |&file| {
+            is_own(self.labels[file]) && self.program.files[file].source.dialect.family() == Some(family)
+        });
+        files.flat_map(|file| self.program.defs_in(file as u32))
+    }
+
+    /// Its types, each once however many parts it has.
+    pub fn types(&self, family: Family) -> impl Iterator<Item = Def> {
+        self.defs(family).filter(|&def| self.program[def].kind.is_type() && self.program.whole(def) == def)
+    }
+
+    /// The types of which there can be instances.
+    pub fn concrete_types(&self, family: Family) -> impl Iterator<Item = Def> {
+        self.types(family).filter(|&def| self.is_concrete(def))
+    }
+
+    pub fn is_concrete(&self, ty: Def) -> bool {
+        self.program[ty].kind != UnitKind::Interface
+            && !self.program.parts(ty).any(|part| self.program[part].is(Modifiers::ABSTRACT))
+    }
+
+    pub fn is_test(&self, def: Def) -> bool {
+        self.labels.get(def.file as usize) == Some(&FileLabel::Test)
+    }
+
+    /// The links of the file that holds `def`, which must be the project's.
+    pub fn links(&self, def: Def) -> &'a FileLinks {
+        &self.links[def.file as usize]
+    }
+
+    pub fn node(&self, at: Expr) -> Node {
+        self.program.facts(at.owner)[at.node]
+    }
+
+    pub fn ty(&self, at: Expr) -> &'a Ty {
+        self.links(at.owner).ty(at.node)
+    }
+
+    pub fn meaning(&self, at: Expr) -> Meaning {
+        self.links(at.owner).meaning(at.node)
+    }
+
+    pub fn place(&self, at: Expr) -> Place {
+        Place { file: at.owner.file, line: self.program.facts(at.owner).line(at.node) }
+    }
+
+    pub fn place_of(&self, def: Def) -> Place {
+        Place { file: def.file, line: self.program.facts(def).lines.line(self.program[def].name_offset) }
+    }
+
+    pub fn list(&self, owner: Def, list: NodeList) -> impl DoubleEndedIterator<Item = Expr> + Clone + use<'a> {
+        self.program.facts(owner)[list].iter().map(move |&node| Expr { owner, node })
+    }
+
+    /// `at` and every expression inside it.
+    pub fn inside(&self, at: Expr) -> impl Iterator<Item = Expr> + use<'a> {
+        self.program.facts(at.owner).descendants(at.node).map(move |node| at.with(node))
+    }
+
+    pub fn body(&self, def: Def) -> Option<Expr> {
+        self.program[def].body.filter(|_| !self.program.is_library(def)).map(|node| Expr { owner: def, node })
+    }
+
+    /// The call or construction that an expression is.
+    pub fn call(&'a self, at: Expr) -> Option<Call<'a>> {
+        let (Node::Call { arguments: list, .. } | Node::New { arguments: list, .. }) = self.node(at) else {
+            return None;
+        };
+        let site = self.links(at.owner).site(at.node)?;
+        Some(Call { code: self, at, site, arguments: Arguments { code: self, owner: at.owner, list } })
+    }
+
+    pub fn calls_inside(&'a self, at: Expr) -> impl Iterator<Item = Call<'a>> {
+        self.inside(at).filter_map(|inner| self.call(inner))
+    }
+
+    /// The calls of a name in one language, in the order of the files.
+    pub fn calls_named(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
+        let sites = self.calls.get(&name(called)).into_iter().flatten();
+        sites.filter_map(move |&(file, index)| {
+            let site = &self.links[file as usize].sites[index as usize];
+            let owner = Def { file, decl: site.owner };
+            self.call(Expr { owner, node: site.node }).filter(|_| self.program.family(owner) == family)
+        })
+    }
+
+    /// As [`Self::calls_named`], for those that do not go to the project's own code.
+    pub fn library_calls(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
+        self.calls_named(family, called).filter(|call| call.site.targets().is_empty())
+    }
+
+    /// The annotations on a declaration, or on any part of a partial type.
+    pub fn annotations(&'a self, def: Def) -> Vec<Annotation<'a>> {
+        let parts = self.program.parts(def).filter(|&part| !self.program.is_library(part));
+        parts.flat_map(|part| self.annotations_among(part, &self.program[part].annotations)).collect()
+    }
+
+    /// What these annotations in the code of `owner` amount to.
+    pub fn annotations_among(&'a self, owner: Def, nodes: &[NodeId]) -> Vec<Annotation<'a>> {
+        let mut found = Vec::new();
+        for &node in nodes {
+            self.expand(Expr { owner, node }, 0, &mut found);
+        }
+        found
+    }
+
+    pub fn annotation(&'a self, def: Def, names: &[&str]) -> Option<Annotation<'a>> {
+        self.annotations(def).into_iter().find(|annotation| names.contains(&annotation.name))
+    }
+
+    /// An annotation of the project's stands for those on it in Java, and for its base in C#.
+    fn expand(&'a self, at: Expr, depth: u32, found: &mut Vec<Annotation<'a>>) {
+        const MAX_DEPTH: u32 = 4;
+        let (list, ty) = match self.node(at) {
+            Node::Annotation { arguments, .. } => (arguments, self.ty(at).clone()),
+            Node::Call { arguments, .. } => (
+                arguments,
+                self.call(at)
+                    .filter(|call| call.site.targets().is_empty())
+                    .map_or(Ty::Unknown, |call| Ty::Opaque(name(&call.path()))),
+            ),
+            _ => (NodeList::default(), self.ty(at).clone()),
+        };
+        let arguments = Arguments { code: self, owner: at.owner, list };
+        let own = ty.def().filter(|&def| !self.program.is_library(def));
+        let library_base =
+            own.and_then(|_| self.resolver.ancestors(&ty).into_iter().find(|base| matches!(base, Ty::Foreign(..))));
+        let path = self.resolver.library_path(&library_base.unwrap_or(ty)).as_str();
+        if !path.is_empty() {
+            let name = path.rsplit('.').next().unwrap_or(path);
+            let name = name
+                .strip_suffix("Attribute")
+                .filter(|_| self.program.family(at.owner) == Family::CSharp)
+                .unwrap_or(name);
+            found.push(Annotation { at, name, path, arguments, overriding: None });
+        }
+        if let Some(own) = own.filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Java) {
+            let first = found.len();
+            self.program[own]
+                .annotations
+                .iter()
+                .for_each(|&node| self.expand(Expr { owner: own, node }, depth + 1, found));
+            for implied in &mut found[first..] {
+                *implied = Annotation { at, overriding: Some(arguments), ..*implied };
+            }
+        }
+    }
+
+    /// A type, then the project's types that it extends or implements.
+    pub fn lineage(&self, ty: Def) -> Vec<Def> {
+        let ancestors = self.resolver.hierarchy(ty);
+        let own = ancestors.ancestors.iter().filter_map(Ty::def).filter(|&def| !self.program.is_library(def));
+        std::iter::once(ty).chain(own).collect()
+    }
+
+    /// The library type with one of these simple names that `ty` is, or extends.
+    pub fn library_base(&self, ty: &Ty, names: &[&str]) -> Option<Ty> {
+        self.library_bases(ty, names).into_iter().next()
+    }
+
+    pub fn library_bases(&self, ty: &Ty, names: &[&str]) -> Vec<Ty> {
+        let is_wanted = |base: &Ty| {
+            base.def().is_none_or(|def| self.program.is_library(def))
+                && self.resolver.simple_name(base).is_some_and(|name| names.contains(&name))
+        };
+        if !is_wanted(ty) && ty.def().is_none_or(|def| !self.resolver.hierarchy(def).ancestors.iter().any(is_wanted)) {
+            return Vec::new();
+        }
+        std::iter::once(ty.clone()).chain(self.resolver.ancestors(ty)).filter(is_wanted).collect()
+    }
+
+    pub fn extends(&self, ty: Def, names: &[&str]) -> Option<Ty> {
+        self.library_base(&self.resolver.own_type(ty), names)
+    }
+
+    /// The methods that instances of a class have, its own first, less those that are overridden.
+    pub fn methods(&self, class: Def) -> Vec<Def> {
+        let mut methods: Vec<Def> = Vec::new();
+        for owner in self.lineage(class) {
+            for member in self.program.members_of(owner).filter(|&member| self.program[member].kind == UnitKind::Method)
+            {
+                if !methods.iter().any(|&derived| self.overrides.bases(derived).contains(&member)) {
+                    methods.push(member);
+                }
+            }
+        }
+        methods
+    }
+
+    /// The method with code that instances of a class have under one of these names.
+    pub fn method(&self, class: Def, names: &[&str]) -> Option<Def> {
+        let members = self
+            .lineage(class)
+            .into_iter()
+            .flat_map(|owner| names.iter().flat_map(move |wanted| self.program.own_members(owner, name(wanted))));
+        members.copied().find(|&member| self.program[member].kind.is_callable() && self.program[member].body.is_some())
+    }
+
+    /// A method, then those that it overrides.
+    pub fn with_bases(&self, method: Def) -> impl Iterator<Item = Def> {
+        std::iter::once(method)
+            .chain(self.overrides.bases(method).iter().copied().filter(|&base| !self.program.is_library(base)))
+    }
+
+    /// Whether a file imports anything from a module whose name starts so.
+    pub fn imports(&self, def: Def, prefix: &str) -> bool {
+        self.program.facts(def).imports.iter().any(|import| import.module.starts_with(prefix))
+    }
+}
+
+fn is_own(label: FileLabel) -> bool {
+    !matches!(label, FileLabel::Vendored | FileLabel::Minified)
+}
+
+impl<'a> Call<'a> {
+    pub fn name(&self) -> &'static str {
+        self.site.name.as_str()
+    }
+
+    /// The dotted path of the library function that it calls, as far as that is known.
+    pub fn path(&self) -> String {
+        match (self.site.library(), self.code.node(self.at)) {
+            (Some(ty), Node::New { .. }) => ty.to_owned(),
+            (Some(owner), _) if !owner.is_empty() => format!("{owner}.{}", self.name()),
+            _ => self.name().to_owned(),
+        }
+    }
+
+    /// The expression before the dot.
+    pub fn receiver(&self) -> Option<Expr> {
+        let Node::Call { callee, .. } = self.code.node(self.at) else { return None };
+        let Node::Member { object, .. } = self.code.node(self.at.with(callee)) else { return None };
+        Some(self.at.with(object))
+    }
+
+    pub fn type_arguments(&self) -> Vec<Ty> {
+        let Node::Call { type_arguments, .. } = self.code.node(self.at) else { return Vec::new() };
+        let written = &self.code.program.facts(self.at.owner)[type_arguments];
+        written.iter().map(|&ty| self.code.resolver.written(self.at.owner, ty)).collect()
+    }
+
+    /// The declaration that this call decorates.
+    pub fn decorated(&self) -> Option<Def> {
+        self.code.program[self.at.owner].annotations.contains(&self.at.node).then_some(self.at.owner)
+    }
+
+    pub fn place(&self) -> Place {
+        self.code.place(self.at)
+    }
+}
+
+impl<'a> Arguments<'a> {
+    pub fn positional(self) -> impl DoubleEndedIterator<Item = Expr> + Clone + use<'a> {
+        self.code.list(self.owner, self.list).filter(move |&at| !matches!(self.code.node(at), Node::Named { .. }))
+    }
+
+    pub fn at(self, position: usize) -> Option<Expr> {
+        self.positional().nth(position)
+    }
+
+    pub fn all_named(self) -> impl Iterator<Item = (Name, Expr)> + use<'a> {
+        self.code.list(self.owner, self.list).filter_map(move |at| match self.code.node(at) {
+            Node::Named { name, value } => Some((name, at.with(value))),
+            _ => None,
+        })
+    }
+
+    pub fn named(self, wanted: &str) -> Option<Expr> {
+        self.all_named().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    }
+
+    /// An argument that can be given by position or by name.
+    pub fn get(self, position: usize, name: &str) -> Option<Expr> {
+        self.named(name).or_else(|| self.at(position))
+    }
+}
+
+impl Annotation<'_> {
+    /// The element with one of these names. `value` also means the one without a name.
+    pub fn get(&self, names: &[&str]) -> Option<Expr> {
+        let find = |arguments: Arguments| {
+            let unnamed = || arguments.at(0).filter(|_| names.contains(&"value"));
+            names.iter().find_map(|name| arguments.named(name)).or_else(unnamed)
+        };
+        self.overriding.and_then(find).or_else(|| find(self.arguments))
+    }
+
+    pub fn value(&self) -> Option<Expr> {
+        self.get(&["value"])
+    }
+}

@@ -1,0 +1,193 @@
+//! Evaluation through the project's own functions: into a callee for its result, and out to the
+//! callers for a parameter.
+
+use std::rc::Rc;
+
+use super::{Activation, Evaluator, Frame, Operand, Value};
+use crate::frameworks::code::{Call, Expr};
+use crate::lang::rules::Features;
+use crate::link::{Def, Ty};
+use crate::model::facts::{LambdaId, Literal, Modifiers, Node, ParameterKind};
+use crate::model::index::UnitKind;
+
+/// A parameter with more callers than this is taken as unknown.
+const MAX_CALLERS: usize = 200;
+/// Library methods that call their lambda with each item of their receiver.
+const ITERATORS: &[&str] = &["forEach", "ForEach", "map", "for_each"];
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn call(&mut self, at: Expr, frame: &Frame) -> Value {
+        let program = self.code.program;
+        let Some(call) = self.code.call(at) else { return Value::Unknown };
+        match call.site.targets() {
+            [function] if matches!(program[*function].kind, UnitKind::Function | UnitKind::Method) => {
+                let activation = self.activation(*function, &call, frame);
+                self.result(*function, &Frame(Some(Rc::new(activation))))
+            }
+            [] => self.library_call(&call, frame),
+            _ => Value::Made(at, frame.clone()),
+        }
+    }
+
+    /// What a function gives for these arguments.
+    pub fn apply(&mut self, function: Def, arguments: Vec<Value>) -> Value {
+        let arguments = arguments.into_iter().map(|value| Some(Operand::Known(value))).collect();
+        self.result(function, &Frame(Some(Rc::new(Activation { function, receiver: None, arguments }))))
+    }
+
+    /// The value of a function's one `return`. Those of null, which guard against bad input, do not count.
+    pub(super) fn result(&mut self, function: Def, frame: &Frame) -> Value {
+        let code = self.code;
+        let Some(body) = code.body(function) else { return Value::Unknown };
+        let returned = self.returned(body);
+        let is_null = |at: &Expr| code.node(*at) == Node::Literal(Literal::Null);
+        match returned.iter().filter(|at| !is_null(at)).collect::<Vec<_>>()[..] {
+            [only] => self.value_in(*only, frame),
+            [] if !returned.is_empty() => Value::Null,
+            [] if code.program[function].kind == UnitKind::Property => self.value_in(body, frame),
+            _ => Value::Unknown,
+        }
+    }
+
+    /// The values that the code under `body` returns, leaving out its lambdas.
+    pub fn returned(&self, body: Expr) -> Vec<Expr> {
+        let facts = self.code.program.facts(body.owner);
+        let (mut returned, mut pending) = (Vec::new(), vec![body.node]);
+        while let Some(node) = pending.pop() {
+            match facts[node] {
+                Node::Return(Some(value)) => returned.push(body.with(value)),
+                Node::Lambda(_) => {}
+                _ => facts.for_each_child(node, |child| pending.push(child)),
+            }
+        }
+        returned
+    }
+
+    fn activation(&self, function: Def, call: &Call, frame: &Frame) -> Activation {
+        let program = self.code.program;
+        let declaration = &program[function];
+        let operand = |at: Expr| Operand::Written(at, frame.clone());
+        let receiver =
+            call.receiver().filter(|&at| !matches!(self.code.ty(at), Ty::Class(..) | Ty::Namespace(_))).map(operand);
+        let takes_self = program.rules(function).has(Features::SELF_PARAMETER)
+            && program.owner(function).is_some()
+            && !declaration.is(Modifiers::STATIC);
+        let fills_first = takes_self || (declaration.is(Modifiers::EXTENSION) && receiver.is_some());
+        let argument = |(index, parameter): (usize, &crate::model::facts::Parameter)| match index
+            .checked_sub(fills_first.into())
+        {
+            None => receiver.clone(),
+            Some(_) if parameter.kind != ParameterKind::Plain => call.arguments.named(&parameter.name).map(operand),
+            Some(position) => call.arguments.get(position, &parameter.name).map(operand),
+        };
+        Activation { function, arguments: declaration.parameters.iter().enumerate().map(argument).collect(), receiver }
+    }
+
+    fn operand(&mut self, operand: &Operand) -> Value {
+        match operand {
+            Operand::Written(at, frame) => self.value_in(*at, frame),
+            Operand::Known(value) => value.clone(),
+        }
+    }
+
+    /// The value of `this` in the code of `owner`.
+    pub(super) fn receiver(&mut self, owner: Def, frame: &Frame) -> Value {
+        let given = frame
+            .0
+            .as_ref()
+            .filter(|activation| activation.function == owner)
+            .and_then(|activation| activation.receiver.clone());
+        let own_class = self.code.resolver.this_type(owner).and_then(|this| this.def());
+        match given.map(|receiver| self.operand(&receiver)) {
+            Some(value) if value.is_known() => value,
+            _ => own_class
+                .filter(|&class| self.code.overrides.subtypes(class).is_empty())
+                .map_or(Value::Unknown, Value::Instance),
+        }
+    }
+
+    pub(super) fn parameter(&mut self, function: Def, index: usize, frame: &Frame) -> Value {
+        let code = self.code;
+        let activation = match &frame.0 {
+            Some(activation) if activation.function == function => Some(activation.clone()),
+            _ => self.some_caller(function).map(Rc::new),
+        };
+        let given = activation.as_ref().map(|activation| activation.arguments.get(index).cloned().flatten());
+        match (given, code.program[function].parameters.get(index).and_then(|parameter| parameter.default)) {
+            (Some(Some(operand)), _) => self.operand(&operand),
+            (_, Some(node)) => self.value(Expr { owner: function, node }),
+            _ => Value::Unknown,
+        }
+    }
+
+    /// Whether the project's own code calls a function, so that its arguments are not a library's.
+    pub fn has_callers(&self, function: Def) -> bool {
+        !self.callers(function).is_empty()
+    }
+
+    fn callers(&self, function: Def) -> Vec<Call<'a>> {
+        let (code, program) = (self.code, self.code.program);
+        let family = program.family(function);
+        let is_target = |call: &Call| code.with_bases(function).any(|target| call.site.targets().contains(&target));
+        let direct = code.calls_named(family, &program[function].name).filter(is_target);
+        let names_it = |call: &Call| {
+            call.receiver().is_some_and(|method| {
+                code.inside(method).any(
+                    |at| matches!(code.node(at), Node::Literal(Literal::Text(text)) if text == program[function].name),
+                )
+            })
+        };
+        let reflective =
+            ["Invoke", "invoke"].into_iter().flat_map(|invoke| code.library_calls(family, invoke)).filter(names_it);
+        direct
+            .chain(reflective)
+            .filter(|call| code.is_test(function) || !code.is_test(call.at.owner))
+            .take(MAX_CALLERS + 1)
+            .collect()
+    }
+
+    /// Chooses one of the calls of a function.
+    fn some_caller(&mut self, function: Def) -> Option<Activation> {
+        let callers = self.callers(function);
+        let point = self.code.body(function).filter(|_| (1..=MAX_CALLERS).contains(&callers.len()))?;
+        let call = callers[self.choose(point, callers.len())];
+        let receiver =
+            call.receiver().filter(|_| !call.site.targets().contains(&function)).map(|receiver| self.value(receiver));
+        if call.site.targets().is_empty() {
+            self.is_impossible |= !matches!(receiver, Some(Value::Function(invoked)) if invoked == function);
+            let arguments = call.arguments.at(1).map(|list| self.value(list)).unwrap_or_default();
+            return Some(Activation {
+                function,
+                receiver: None,
+                arguments: arguments.items().iter().map(|value| Some(Operand::Known(value.clone()))).collect(),
+            });
+        }
+        // A call of the base method leads here only for instances of this class.
+        if let (Some(class), Some(owner)) =
+            (receiver.and_then(|receiver| self.class_of(&receiver)), self.code.program.owner(function))
+        {
+            self.is_impossible |= !self.code.resolver.is_subtype(class, owner);
+        }
+        Some(self.activation(function, &call, &Frame::default()))
+    }
+
+    /// A lambda's parameter is an item of the list that it is mapped over, or else whatever the
+    /// library call that takes the lambda makes for it.
+    pub(super) fn lambda_parameter(&mut self, at: Expr, lambda: LambdaId, index: usize, frame: &Frame) -> Value {
+        let code = self.code;
+        let holder = self.holder_of(at, code.program.facts(at.owner)[lambda].body).owner;
+        let takes_lambda =
+            |call: &Call| call.arguments.positional().any(|argument| code.node(argument) == Node::Lambda(lambda));
+        let call = code.body(holder).and_then(|body| code.calls_inside(body).find(takes_lambda));
+        match call.filter(|call| index == 0 && call.site.targets().is_empty()) {
+            Some(call)
+                if ITERATORS.contains(&call.name())
+                    && let Some(list) = call.receiver() =>
+            {
+                self.one_item(call.at, list, frame)
+            }
+            Some(call) => Value::Made(call.at, frame.clone()),
+            None => Value::Unknown,
+        }
+    }
+}

@@ -1,0 +1,382 @@
+//! From what stands before the parentheses to what is called.
+
+use super::Walker;
+use crate::lang::rules::Features;
+use crate::link::generics::Bindings;
+use crate::link::links::Outcome;
+use crate::link::members::Found;
+use crate::link::overloads::{Argument, Choice, Form, Match, Overloads};
+use crate::link::program::{Def, Defs, constructor_name};
+use crate::link::scopes::{Want, dotted};
+use crate::link::ty::{Args, Ty};
+use crate::model::facts::{Modifiers, NodeId};
+use crate::model::index::{GapReason, UnitKind};
+use crate::model::{Name, name};
+
+/// A call whose arguments are evaluated, as far as they can be without knowing the callee.
+pub(super) struct Call<'a> {
+    pub name: Name,
+    /// The callee's expression.
+    pub node: NodeId,
+    pub arguments: &'a [Argument],
+    pub type_arguments: &'a [Ty],
+    pub has_receiver: bool,
+}
+
+/// One thing that a call may run.
+pub(super) struct Callee {
+    pub outcome: Outcome,
+    pub receiver: Ty,
+    /// For each argument, its parameter's type. `result` and these may hold `open` parameters.
+    pub parameters: Vec<Ty>,
+    pub result: Ty,
+    pub bindings: Bindings,
+    pub open: Vec<Ty>,
+    /// The declaration that was matched, which may be a library's or a signature.
+    pub matched: Option<Def>,
+}
+
+impl Callee {
+    fn new(outcome: Outcome, receiver: &Ty, result: Ty) -> Callee {
+        Callee {
+            outcome,
+            receiver: receiver.clone(),
+            parameters: Vec::new(),
+            result,
+            bindings: Bindings::default(),
+            open: Vec::new(),
+            matched: None,
+        }
+    }
+}
+
+impl Walker<'_, '_> {
+    /// What calling the name or member that gave `found` runs.
+    pub(super) fn callee(&mut self, found: &Found, receiver: &Ty, call: &Call) -> Callee {
+        match found {
+            Found::Defs { defs, receiver, rest } if self.program[self.resolver.principal(defs)].kind.is_callable() => {
+                self.function(defs, receiver, rest.as_ref(), call)
+            }
+            Found::Defs { defs, receiver, .. }
+                if self.program[defs[0]].kind.is_type() || self.program[defs[0]].kind == UnitKind::Alias =>
+            {
+                let class = self.resolver.found_type(found, call.name);
+                Callee { receiver: receiver.clone(), ..self.called_value(&class, call) }
+            }
+            Found::Defs { defs, .. } => {
+                let value = self.use_value(call.node, found, call.name, &Ty::Unknown);
+                let callee = self.called_value(&value, call);
+                // A property or field that cannot be called does not hide an extension method.
+                let is_in_vain = matches!(callee.outcome, Outcome::Unresolved(..)) || self.program.is_library(defs[0]);
+                is_in_vain.then(|| self.extension(receiver, call)).flatten().unwrap_or(callee)
+            }
+            Found::Value(ty) => self.called_value(ty, call),
+            Found::Library(owner) => self.extension(receiver, call).unwrap_or_else(|| self.library_member(owner, call)),
+            Found::Missing | Found::Unknown => self.extension(receiver, call).unwrap_or_else(|| {
+                let reason = match found {
+                    _ if !call.has_receiver => GapReason::UnknownName,
+                    Found::Missing => GapReason::UnknownMember,
+                    _ => GapReason::UnknownReceiver,
+                };
+                self.unresolved(reason, receiver, call)
+            }),
+        }
+    }
+
+    /// A call of declared functions. `rest` is a library base that may have other overloads.
+    fn function(&mut self, defs: &[Def], receiver: &Ty, rest: Option<&Ty>, call: &Call) -> Callee {
+        let overloads = Overloads { defs, receiver, type_arguments: call.type_arguments, arguments: call.arguments };
+        let mut choice = self.resolver.choose(&overloads);
+        if matches!(choice, Choice::None) {
+            if let Some(extension) = self.extension(receiver, call) {
+                return extension;
+            }
+            match rest {
+                Some(base) if !self.is_described(base) || defs.iter().all(|&def| self.program.is_library(def)) => {
+                    return self.library_member(base, call);
+                }
+                _ => choice = self.resolver.choose_by_count(&overloads),
+            }
+        }
+        match (choice, rest) {
+            (Choice::None, Some(base)) => self.library_member(base, call),
+            (choice, _) => self.chosen(choice, defs, receiver),
+        }
+    }
+
+    /// Whether a library type has a declaration here.
+    fn is_described(&self, base: &Ty) -> bool {
+        base.def().is_some()
+    }
+
+    fn chosen(&self, choice: Choice, defs: &[Def], receiver: &Ty) -> Callee {
+        match choice {
+            Choice::One(chosen) => self.matched(*chosen, defs, receiver),
+            Choice::Tied(mut tied) => {
+                let candidates =
+                    tied.iter().map(|option| option.def).filter(|&def| !self.program.is_library(def)).collect();
+                let agree = tied
+                    .windows(2)
+                    .all(|pair| self.resolver.result_type(pair[0].def) == self.resolver.result_type(pair[1].def));
+                let first = self.matched(tied.swap_remove(0), defs, receiver);
+                let result = if agree { first.result.clone() } else { Ty::Unknown };
+                Callee { outcome: Outcome::Unresolved(GapReason::AmbiguousOverload, candidates), result, ..first }
+            }
+            Choice::None if defs.iter().all(|&def| self.program.is_library(def)) => {
+                Callee::new(Outcome::External(self.library_owner(defs[0], receiver)), receiver, Ty::Unknown)
+            }
+            Choice::None => {
+                Callee::new(Outcome::Unresolved(GapReason::UnknownMember, defs.into()), receiver, Ty::Unknown)
+            }
+        }
+    }
+
+    fn matched(&self, chosen: Match, defs: &[Def], receiver: &Ty) -> Callee {
+        let def = chosen.def;
+        let outcome = if self.program.is_library(def) {
+            Outcome::External(self.library_owner(def, receiver))
+        } else {
+            let is_signature =
+                self.program[def].is(Modifiers::SIGNATURE_ONLY) && !self.rules.has(Features::OVERLOADING);
+            Outcome::Resolved(Defs::from_slice(&[if is_signature { self.resolver.principal(defs) } else { def }]))
+        };
+        let (parameters, result) = (chosen.parameters.into_vec(), self.resolver.result_type(def));
+        Callee {
+            outcome,
+            receiver: receiver.clone(),
+            parameters,
+            result,
+            bindings: chosen.bindings,
+            open: chosen.open,
+            matched: Some(def),
+        }
+    }
+
+    /// The path of the library type or module that a declared library function is called on.
+    fn library_owner(&self, function: Def, receiver: &Ty) -> Name {
+        match receiver.def().filter(|&ty| self.program.is_library(ty)).or_else(|| self.program.parent(function)) {
+            Some(owner) => self.program.library_path(owner),
+            None => Name::default(),
+        }
+    }
+
+    /// A C# extension method that takes the receiver.
+    fn extension(&self, receiver: &Ty, call: &Call) -> Option<Callee> {
+        let program = self.program;
+        let defs = self.resolver.extensions(call.name, self.scope);
+        if defs.is_empty() || !call.has_receiver || matches!(receiver, Ty::Class(..) | Ty::Namespace(_)) {
+            return None;
+        }
+        let subject = Argument { node: call.node, name: None, ty: receiver.clone(), form: Form::Value };
+        let arguments: Vec<Argument> = std::iter::once(subject).chain(call.arguments.iter().cloned()).collect();
+        let overloads = Overloads {
+            defs: &defs,
+            receiver: &Ty::Unknown,
+            type_arguments: call.type_arguments,
+            arguments: &arguments,
+        };
+        let mut choice = self.resolver.choose(&overloads);
+        if let Choice::One(chosen) = &mut choice {
+            // Without the receiver's type, the name must be one that nothing else has.
+            let family = program.family(self.def);
+            let is_shared = program.is_library_name(family, call.name)
+                || (*receiver == Ty::Unknown
+                    && program
+                        .callables_named(family, call.name)
+                        .iter()
+                        .any(|&def| !program[def].is(Modifiers::EXTENSION)));
+            let is_library_guess = program.is_library(chosen.def) && !matches!(receiver, Ty::Unknown);
+            if !chosen.surely_takes_first() && is_shared && !is_library_guess {
+                return None;
+            }
+            let taken_as = chosen.parameters[0].clone();
+            self.resolver.infer(&taken_as, receiver, &chosen.open.clone(), &mut chosen.bindings);
+        }
+        if matches!(choice, Choice::None) {
+            return None;
+        }
+        let mut callee = self.chosen(choice, &defs, receiver);
+        callee.parameters.remove(0);
+        Some(callee)
+    }
+
+    /// A call of a member that a library type or value has, and that is not declared here.
+    fn library_member(&self, owner: &Ty, call: &Call) -> Callee {
+        let family = self.program.family(self.def);
+        if self.rules.has(Features::DYNAMIC)
+            && matches!(owner, Ty::Opaque(_))
+            && !self.program.is_library_name(family, call.name)
+        {
+            let maybe_own = self.unresolved(GapReason::UnknownReceiver, owner, call);
+            if matches!(maybe_own.outcome, Outcome::Unresolved(..)) {
+                return maybe_own;
+            }
+        }
+        self.library_call(self.resolver.library_path(owner), owner, call)
+    }
+
+    fn library_call(&self, path: Name, owner: &Ty, call: &Call) -> Callee {
+        let resolver = self.resolver;
+        let is_given_own_types = resolver.holds_project_type(owner.parts())
+            || resolver.holds_project_type(call.type_arguments)
+            || call.arguments.iter().any(|argument| {
+                argument.form == Form::Value && resolver.holds_project_type(std::slice::from_ref(&argument.ty))
+            });
+        let names_class = call.name.starts_with(char::is_uppercase) && self.rules.has(Features::TYPES_ARE_VALUES);
+        let result = match () {
+            () if names_class => Ty::Foreign(dotted(&path, call.name), Args::NONE),
+            () if is_given_own_types => Ty::Unknown,
+            () if path.is_empty() => Ty::Opaque(call.name),
+            () => Ty::Opaque(path),
+        };
+        let parameter = if is_given_own_types { Ty::Unknown } else { Ty::Opaque(path) };
+        Callee {
+            parameters: vec![parameter; call.arguments.len()],
+            ..Callee::new(Outcome::External(path), owner, result)
+        }
+    }
+
+    /// A call of something that is a value: a class, a function, or an object that can be called.
+    pub(super) fn called_value(&mut self, ty: &Ty, call: &Call) -> Callee {
+        let program = self.program;
+        match ty {
+            Ty::Class(class, arguments) => {
+                let arguments = if call.type_arguments.is_empty() {
+                    arguments.clone()
+                } else {
+                    call.type_arguments.iter().cloned().collect()
+                };
+                self.constructor(*class, arguments, call)
+            }
+            Ty::Callable(function, bound) => self.function(&[*function], &bound.at(0), None, call),
+            Ty::Foreign(path, _) | Ty::Opaque(path) if self.is_library_function(ty, call) => {
+                let (module, last) = path.rsplit_once('.').unwrap_or(("", path));
+                self.library_call(name(module), &Ty::Unknown, &Call { name: name(last), ..*call })
+            }
+            Ty::Instance(..)
+                if let found @ Found::Defs { .. } =
+                    self.resolver.members(ty, name(self.rules.protocols.call), Want::Callee, self.scope)
+                    && found
+                        .first()
+                        .is_some_and(|member| program[member].body.is_some() && program[member].kind.is_callable()) =>
+            {
+                self.callee(&found, ty, call)
+            }
+            Ty::Union(options) if let Some(class) = options.iter().find(|option| matches!(option, Ty::Class(..))) => {
+                let result = ty.instance();
+                Callee {
+                    result,
+                    outcome: Outcome::Unresolved(GapReason::FunctionValue, Defs::new()),
+                    ..self.called_value(class, call)
+                }
+            }
+            _ => {
+                let shape = self
+                    .resolver
+                    .function_shape(ty)
+                    .or_else(|| self.resolver.function_shape(&self.resolver.underlying(ty)?))
+                    .unwrap_or_default();
+                // A lambda's calls were recorded where it is written.
+                let is_in_sight = matches!(ty, Ty::Lambda(_))
+                    || ty.def().is_some_and(|def| program.is_library(def) && shape.is_empty());
+                let outcome = if is_in_sight {
+                    Outcome::External(Name::default())
+                } else {
+                    Outcome::Unresolved(GapReason::FunctionValue, Defs::new())
+                };
+                Callee {
+                    parameters: shape.iter().skip(1).cloned().collect(),
+                    ..Callee::new(outcome, &Ty::Unknown, shape.at(0))
+                }
+            }
+        }
+    }
+
+    /// Whether a library value that is called is the library's own code and not a delegate to ours.
+    fn is_library_function(&self, ty: &Ty, call: &Call) -> bool {
+        let is_local = matches!(self.facts[call.node], crate::model::facts::Node::Name(local) if self.locals.find(local).is_some());
+        let is_callable_type = matches!(self.resolver.simple_name(ty), Some("Callable" | "Function"));
+        !is_callable_type && (self.rules.has(Features::DYNAMIC) || !is_local)
+    }
+
+    pub(super) fn constructor(&mut self, class: Def, arguments: Args, call: &Call) -> Callee {
+        let (program, resolver) = (self.program, self.resolver);
+        let instance = Ty::Instance(class, arguments.clone());
+        let defs: Defs = match resolver.declared_members(class, &instance, constructor_name(), Want::Value, false) {
+            _ if !self.rules.has(Features::INHERITED_CONSTRUCTORS) => program.constructors(class).into(),
+            Found::Defs { defs, .. } => defs,
+            _ => Defs::new(),
+        };
+        let overloads = Overloads { defs: &defs, receiver: &instance, type_arguments: &[], arguments: call.arguments };
+        let choice = match defs.first().map(|_| resolver.choose(&overloads)) {
+            Some(Choice::None) => resolver.choose_by_count(&overloads),
+            choice => choice.unwrap_or(Choice::None),
+        };
+        let has_no_code = matches!(&choice, Choice::One(chosen) if program.is_library(chosen.def))
+            || (matches!(choice, Choice::None) && (defs.is_empty() || call.arguments.is_empty()));
+        let mut callee = match choice {
+            Choice::None if defs.is_empty() => Callee::new(Outcome::External(Name::default()), &instance, Ty::Unknown),
+            choice => self.chosen(choice, &defs, &instance),
+        };
+        if program.is_library(class) {
+            callee.outcome = Outcome::External(program.library_path(class));
+        } else if has_no_code {
+            callee.outcome = Outcome::Resolved(Defs::from_slice(&[class]));
+        }
+        callee.result = instance;
+        let own = resolver.own_type(class);
+        if arguments.is_empty() && !own.parts().is_empty() {
+            // The class's type arguments are left to infer from the constructor's.
+            let inherited =
+                callee.matched.map(|constructor| resolver.as_member(constructor, &own).bindings).unwrap_or_default();
+            callee.parameters = callee.parameters.iter().map(|ty| inherited.substitute(ty)).collect();
+            callee.bindings = Bindings::default();
+            callee.open.extend(own.parts().iter().cloned());
+            callee.result = own;
+        }
+        callee
+    }
+
+    /// A call that could not be resolved. If the project has nothing that it could be, it is external.
+    fn unresolved(&self, reason: GapReason, receiver: &Ty, call: &Call) -> Callee {
+        const MAX_CANDIDATES: usize = 5;
+        let program = self.program;
+        let could_be = |&def: &Def| {
+            let is_member = program.owner(def).is_some() || program[def].is(Modifiers::UNSCOPED);
+            let is_extension = program[def].is(Modifiers::EXTENSION);
+            let has_form = if call.has_receiver {
+                is_member
+            } else {
+                !is_member || self.rules.has(Features::MEMBERS_IN_SCOPE) && program[def].is(Modifiers::STATIC)
+            };
+            let ignores_count = self.rules.has(Features::EXPLICIT_EXPORTS) || is_extension;
+            let bound = if is_member { Ty::This } else { Ty::Unknown };
+            has_form
+                && program.can_see(self.def, def)
+                && (ignores_count || self.resolver.takes_count(def, &bound, call.arguments))
+        };
+        let named = program.callables_named(program.family(self.def), call.name).iter().copied();
+        // A static language finds every name that the project declares, so the rest are a library's.
+        let is_complete = reason != GapReason::UnknownReceiver
+            && self.rules.has(Features::OPEN_NAMESPACES)
+            && self.facts.problems.is_empty();
+        let candidates: Defs = if self.links.is_none() || is_complete && !call.has_receiver {
+            Defs::new()
+        } else {
+            named.filter(could_be).take(MAX_CANDIDATES).collect()
+        };
+        match candidates.is_empty() {
+            true if !call.has_receiver => self.library_call(Name::default(), &Ty::Unknown, call),
+            true => Callee::new(Outcome::External(Name::default()), receiver, Ty::Unknown),
+            false => Callee::new(Outcome::Unresolved(reason, candidates), receiver, Ty::Unknown),
+        }
+    }
+
+    pub(super) fn foreign_construction(&self, ty: &Ty) -> Callee {
+        match ty {
+            Ty::Foreign(path, _) => Callee::new(Outcome::External(*path), ty, ty.clone()),
+            Ty::Parameter(..) | Ty::Unknown => Callee::new(Outcome::External(Name::default()), ty, ty.clone()),
+            _ => Callee::new(Outcome::External(self.resolver.library_path(ty)), ty, ty.clone()),
+        }
+    }
+}

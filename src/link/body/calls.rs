@@ -1,0 +1,332 @@
+//! Calls and constructions: their arguments, their results and their sites.
+
+use super::Walker;
+use super::callees::{Call, Callee};
+use crate::lang::rules::Features;
+use crate::link::links::{Outcome, SiteKind};
+use crate::link::members::Found;
+use crate::link::overloads::{Argument, Form};
+use crate::link::program::{Def, Defs};
+use crate::link::scopes::Want;
+use crate::link::ty::{Args, Ty};
+use crate::model::facts::{Collection, Modifiers, Node, NodeId, NodeList, TypeId, TypeList, TypeRef};
+use crate::model::index::{GapReason, UnitKind};
+use crate::model::{Name, name};
+
+impl Walker<'_, '_> {
+    pub(super) fn call(
+        &mut self,
+        node: NodeId,
+        callee: NodeId,
+        arguments: NodeList,
+        type_arguments: TypeList,
+        expected: &Ty,
+    ) -> Ty {
+        let type_arguments: Vec<Ty> = self.facts[type_arguments].iter().map(|&written| self.written(written)).collect();
+        let (name, has_receiver, found) = self.find_callee(callee);
+        let arguments = self.arguments(arguments);
+        let call = Call { name, node: callee, arguments: &arguments, type_arguments: &type_arguments, has_receiver };
+        let mut callees: Vec<Callee> =
+            found.iter().map(|(receiver, found)| self.callee(found, receiver, &call)).collect();
+        if let [only] = &mut callees[..] {
+            self.mark_reflection(only, name, callee);
+        }
+        let dispatches = !self.is_on_super(callee) && !matches!(self.facts[callee], Node::This | Node::Super);
+        self.finish_call(node, name, callees, &arguments, expected, dispatches)
+    }
+
+    /// The name that is called, whether it has a receiver, and what it is for each receiver type.
+    fn find_callee(&mut self, callee: NodeId) -> (Name, bool, Vec<(Ty, Found)>) {
+        match self.facts[callee] {
+            Node::Name(name) => (name, false, vec![(Ty::Unknown, self.find_name(callee, name, Want::Callee))]),
+            Node::Member { object, name } if name != "__class__" => {
+                let receiver = self.receiver(object, name);
+                let find = |option: &Ty| match self.find_member(object, option, name, Want::Callee) {
+                    // `handler.Invoke(x)` is `handler(x)`.
+                    Found::Library(Ty::Function(_) | Ty::Lambda(_)) if name == "Invoke" => Found::Value(option.clone()),
+                    found => found,
+                };
+                (name, true, receiver.alternatives().iter().map(|option| (option.clone(), find(option))).collect())
+            }
+            Node::This | Node::Super => {
+                let own = self.resolver.this_type(self.def).unwrap_or_default();
+                let class = if self.facts[callee] == Node::This { own } else { self.base_class(&own) };
+                let name = name(self.resolver.simple_name(&class).unwrap_or("super"));
+                let found = if class.def().is_some() { Found::Value(class.class()) } else { Found::Library(class) };
+                (name, false, vec![(Ty::Unknown, found)])
+            }
+            _ => {
+                let ty = self.evaluate(callee);
+                (name(self.resolver.simple_name(&ty).unwrap_or("")), false, vec![(Ty::Unknown, Found::Value(ty))])
+            }
+        }
+    }
+
+    fn base_class(&self, own: &Ty) -> Ty {
+        let is_class = |base: &Ty| base.def().is_none_or(|def| self.program[def].kind != UnitKind::Interface);
+        self.resolver.ancestors(own).into_iter().find(is_class).unwrap_or_default()
+    }
+
+    /// A constructor that names no other runs the one of its base that takes nothing.
+    pub(super) fn implicit_base_constructor(&mut self) {
+        let declaration = &self.program[self.def];
+        let is_constructor = declaration.kind == UnitKind::Constructor && !declaration.is(Modifiers::STATIC);
+        let Some(body) = declaration.body.filter(|_| is_constructor && self.rules.has(Features::OVERLOADING)) else {
+            return;
+        };
+        let delegates = |node: NodeId| matches!(self.facts[node], Node::Call { callee, .. } if matches!(self.facts[callee], Node::This | Node::Super));
+        let base = self.base_class(&self.resolver.this_type(self.def).unwrap_or_default());
+        let constructors = base.def().map_or(&[][..], |base| self.program.constructors(base));
+        if let Some(&plain) = constructors.iter().find(|&&def| self.resolver.takes_count(def, &base, &[]))
+            && !self.facts.descendants(body).any(delegates)
+        {
+            self.note_use(body, SiteKind::Implicit, plain, &Ty::Unknown);
+        }
+    }
+
+    pub(super) fn construction(
+        &mut self,
+        node: NodeId,
+        written: TypeId,
+        arguments: NodeList,
+        initializer: Option<NodeId>,
+        expected: &Ty,
+    ) -> Ty {
+        let ty = match self.facts[written] {
+            TypeRef::Unknown => expected.clone(),
+            _ => self.written(written).instance(),
+        };
+        let is_anonymous = matches!(self.facts[written], TypeRef::Anonymous(_));
+        let base =
+            ty.def().filter(|_| is_anonymous).and_then(|class| self.resolver.supertypes(class).into_iter().next());
+        let built = base.unwrap_or_else(|| ty.clone());
+        let arguments = self.arguments(arguments);
+        let name = name(self.resolver.simple_name(&built).unwrap_or(""));
+        let call = Call { name, node, arguments: &arguments, type_arguments: &[], has_receiver: false };
+        let mut callee = match &built {
+            Ty::Instance(class, _) if is_anonymous && self.program[*class].kind == UnitKind::Interface => {
+                self.foreign_construction(&Ty::Unknown)
+            }
+            Ty::Instance(class, type_arguments) => self.constructor(*class, type_arguments.clone(), &call),
+            Ty::Callable(..) => self.called_value(&built, &call),
+            _ => self.foreign_construction(&built),
+        };
+        if is_anonymous {
+            callee.result = ty;
+        }
+        let result = self.finish_call(node, name, vec![callee], &arguments, expected, false);
+        if let Some(initializer) = initializer {
+            self.initializer(initializer, &result);
+        }
+        result
+    }
+
+    /// The fields that an initializer sets are written, as if by assignment.
+    fn initializer(&mut self, initializer: NodeId, ty: &Ty) {
+        self.evaluate_as(initializer, ty);
+        let Node::Object(entries) = self.facts[initializer] else { return };
+        for &entry in &self.facts[entries] {
+            if let Node::Named { name, .. } = self.facts[entry]
+                && let Some(field) = self.resolver.members(ty, name, Want::Value, self.scope).first()
+            {
+                self.note_use(entry, SiteKind::Write, field, ty);
+            }
+        }
+    }
+
+    /// Evaluates the arguments that need no parameter type. The others are left for `finish_call`.
+    fn arguments(&mut self, list: NodeList) -> Vec<Argument> {
+        self.facts[list].iter().map(|&node| self.argument(node)).collect()
+    }
+
+    fn argument(&mut self, written: NodeId) -> Argument {
+        let (name, node) = match self.facts[written] {
+            Node::Named { name, value } => (Some(name), value),
+            _ => (None, written),
+        };
+        let (form, ty) = match self.facts[node] {
+            Node::Spread(_) => (Form::Spread, self.evaluate(node)),
+            Node::Lambda(lambda) => {
+                let lambda = &self.facts[lambda];
+                (
+                    Form::Lambda { parameters: lambda.parameters.len(), gives_value: self.gives_value(lambda.body) },
+                    Ty::Unknown,
+                )
+            }
+            Node::MethodReference { .. } => (Form::Deferred, Ty::Function(Args::NONE)),
+            Node::Bind { ty, .. } => {
+                (Form::Value, ty.map(|written| self.resolver.written(self.scope, written)).unwrap_or_default())
+            }
+            Node::New { ty, .. } if self.facts[ty] == TypeRef::Unknown => (Form::Deferred, Ty::Unknown),
+            Node::Object(_) if self.rules.has(Features::DYNAMIC) => (Form::Deferred, Ty::Object(Args::NONE)),
+            Node::Collection { kind: Collection::List, element: None, .. }
+                if self.rules.has(Features::EXPLICIT_EXPORTS) =>
+            {
+                (Form::Deferred, self.resolver.known(self.def, self.rules.known.array, []))
+            }
+            _ => (Form::Value, self.evaluate(node)),
+        };
+        Argument { node, name, ty, form }
+    }
+
+    /// Whether a lambda returns a value, if its form tells.
+    fn gives_value(&self, body: NodeId) -> Option<bool> {
+        let mut pending = vec![body];
+        while let Some(node) = pending.pop() {
+            match self.facts[node] {
+                Node::Return(Some(value)) if node == body => {
+                    return (!matches!(
+                        self.facts[value],
+                        Node::Call { .. } | Node::Assign { .. } | Node::New { .. } | Node::Unary { .. }
+                    ))
+                    .then_some(true);
+                }
+                Node::Return(value) => return Some(value.is_some()),
+                Node::Lambda(_) | Node::Call { .. } | Node::Let { .. } => {}
+                _ => self.facts.for_each_child(node, |child| pending.push(child)),
+            }
+        }
+        Some(false)
+    }
+
+    /// Evaluates the remaining arguments, infers the type arguments, and records the site.
+    fn finish_call(
+        &mut self,
+        node: NodeId,
+        name: Name,
+        mut callees: Vec<Callee>,
+        arguments: &[Argument],
+        expected: &Ty,
+        dispatches: bool,
+    ) -> Ty {
+        let resolver = self.resolver;
+        // Of a union's alternatives, those that lack the member were ruled out by a test we missed.
+        if callees.iter().any(|callee| callee.matched.is_some()) {
+            callees.retain(|callee| callee.matched.is_some() || matches!(callee.outcome, Outcome::Resolved(_)));
+        }
+        let mut results = Vec::new();
+        let mut types: Vec<Ty> = arguments.iter().map(|argument| argument.ty.clone()).collect();
+        for (index, callee) in callees.iter_mut().enumerate() {
+            let is_known = |position: &usize| index > 0 || matches!(arguments[*position].form, Form::Value);
+            for position in (0..callee.parameters.len().min(arguments.len())).filter(is_known) {
+                resolver.infer(&callee.parameters[position], &types[position], &callee.open, &mut callee.bindings);
+            }
+            if index == 0 {
+                self.remaining_arguments(callee, arguments, &mut types, expected);
+            }
+            resolver.infer(&callee.result, expected, &callee.open, &mut callee.bindings);
+            results.push(closed(callee, &callee.result));
+        }
+        if let Some(callee) = callees.first() {
+            self.note_predicate(node, callee, arguments);
+        }
+        self.note_call(node, name, callees, dispatches);
+        self.either(results).or(Ty::Unknown)
+    }
+
+    fn remaining_arguments(&mut self, callee: &mut Callee, arguments: &[Argument], types: &mut [Ty], expected: &Ty) {
+        let resolver = self.resolver;
+        for (position, argument) in arguments.iter().enumerate() {
+            let parameter = callee.parameters.get(position).cloned().unwrap_or_default();
+            let is_pattern = matches!(self.facts[argument.node], Node::Bind { .. });
+            if is_pattern || matches!(argument.form, Form::Lambda { .. } | Form::Deferred) {
+                // What the result is used as may say what a lambda takes, but not what it gives.
+                let mut hinted = callee.bindings.clone();
+                resolver.infer(&callee.result, expected, &callee.open, &mut hinted);
+                callee
+                    .open
+                    .iter()
+                    .filter(|open| callee.bindings.get(open).is_none())
+                    .for_each(|open| hinted.set(open.clone(), hinted.get(open).cloned().unwrap_or_default()));
+                types[position] = self.evaluate_as(argument.node, &hinted.substitute(&parameter));
+                resolver.infer(&parameter, &types[position], &callee.open, &mut callee.bindings);
+            }
+            self.hand_over(argument.node);
+        }
+    }
+
+    /// Notes what a call of a type predicate says of its argument or receiver.
+    fn note_predicate(&mut self, node: NodeId, callee: &Callee, arguments: &[Argument]) {
+        let Some(function) = callee.matched else { return };
+        let declaration = &self.program[function];
+        let Some(TypeRef::Predicate { parameter, ty, asserts }) =
+            declaration.ty.map(|written| self.program.facts(function)[written])
+        else {
+            return;
+        };
+        let skipped = self.resolver.implicit_parameters(function, &callee.receiver);
+        let position = declaration.parameters.iter().skip(skipped).position(|declared| declared.name == parameter);
+        let subject = match (position, self.facts[node]) {
+            (None, Node::Call { callee, .. })
+                if let Node::Member { object, .. } = self.facts[callee]
+                    && parameter == "this" =>
+            {
+                Some(object)
+            }
+            _ => arguments.get(position.unwrap_or(0)).map(|argument| argument.node),
+        };
+        let ty = closed(callee, &self.resolver.written(function, ty));
+        match subject {
+            Some(subject) if asserts => self.narrow(subject, &ty, true),
+            Some(subject) => self.predicates.push((node, subject, ty)),
+            None => {}
+        }
+    }
+
+    fn note_call(&mut self, node: NodeId, name: Name, mut callees: Vec<Callee>, dispatches: bool) {
+        if self.links.is_none() || callees.is_empty() {
+            return;
+        }
+        let mut targets = Defs::new();
+        for callee in &callees {
+            if let Outcome::Resolved(defs) = &callee.outcome {
+                let new: Vec<Def> = defs.iter().copied().filter(|def| !targets.contains(def)).collect();
+                targets.extend(new);
+            }
+        }
+        let receiver = if callees.len() == 1 {
+            callees[0].receiver.clone()
+        } else {
+            Ty::union(callees.iter().map(|callee| callee.receiver.clone()))
+        };
+        let outcome = if targets.is_empty() { callees.swap_remove(0).outcome } else { Outcome::Resolved(targets) };
+        let is_on_instance = !matches!(receiver, Ty::Unknown | Ty::Namespace(_))
+            && (!matches!(receiver, Ty::Class(..)) || self.is_on_variable(node));
+        self.note_site(node, SiteKind::Call, name, outcome, &receiver, dispatches && is_on_instance);
+    }
+
+    /// Whether a class that a member is called on is held in a variable, and so may be a subclass.
+    fn is_on_variable(&self, call: NodeId) -> bool {
+        let Node::Call { callee, .. } = self.facts[call] else { return false };
+        matches!(self.facts[callee], Node::Member { object, .. } if matches!(self.facts[object], Node::Name(name) if self.locals.find(name).is_some()))
+    }
+
+    /// A library function that calls what it is told to is a gap, and so is calling what one gave.
+    fn mark_reflection(&self, callee: &mut Callee, name: Name, written: NodeId) {
+        let is_listed = |owner: &str, name: &str| {
+            self.rules
+                .reflective
+                .iter()
+                .any(|entry| entry.rsplit_once('.').is_some_and(|(path, last)| last == name && owner.ends_with(path)))
+        };
+        let is_reflective = match (&callee.outcome, self.facts[written]) {
+            (Outcome::External(owner), _) => is_listed(owner, &name),
+            (Outcome::Unresolved(GapReason::FunctionValue, _), Node::Call { callee, .. }) => {
+                matches!(self.facts[callee], Node::Name(finder) if finder == "getattr")
+            }
+            _ => false,
+        };
+        if is_reflective {
+            callee.outcome = Outcome::Unresolved(GapReason::Reflection, Defs::new());
+        }
+    }
+}
+
+/// `ty` with all that the call has bound, and with what it has not as unknown.
+fn closed(callee: &Callee, ty: &Ty) -> Ty {
+    let mut bindings = callee.bindings.clone();
+    for open in callee.open.iter().filter(|open| callee.bindings.get(open).is_none()) {
+        bindings.set(open.clone(), Ty::Unknown);
+    }
+    bindings.substitute(ty)
+}

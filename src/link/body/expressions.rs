@@ -1,0 +1,404 @@
+//! The types of expressions other than names, members and calls.
+
+use super::{Frame, Walker};
+use crate::lang::rules::Features;
+use crate::link::conversions::cost;
+use crate::link::links::{Meaning, SiteKind};
+use crate::link::ty::{Args, Ty};
+use crate::model::facts::{
+    BinaryOp, Collection, DeclId, LambdaId, Literal, Modifiers, Node, NodeId, NodeList, TypeRef, UnaryOp,
+};
+use crate::model::index::UnitKind;
+
+impl Walker<'_, '_> {
+    pub(super) fn evaluate(&mut self, node: NodeId) -> Ty {
+        self.evaluate_as(node, &Ty::Unknown)
+    }
+
+    pub(super) fn evaluate_all(&mut self, nodes: NodeList) {
+        for &node in &self.facts[nodes] {
+            self.evaluate(node);
+        }
+    }
+
+    /// `expected` is the type that the place asks for. It types lambdas and literals.
+    pub(super) fn evaluate_as(&mut self, node: NodeId, expected: &Ty) -> Ty {
+        let ty = stacker::maybe_grow(super::RED_ZONE, super::STACK_GROWTH, || self.expression(node, expected));
+        self.note_type(node, &ty);
+        ty
+    }
+
+    pub(super) fn note_type(&mut self, node: NodeId, ty: &Ty) {
+        if let Some(links) = self.links.as_deref_mut() {
+            links.types[node.index()] = ty.clone();
+        }
+    }
+
+    fn expression(&mut self, node: NodeId, expected: &Ty) -> Ty {
+        let known = &self.rules.known;
+        match self.facts[node] {
+            Node::Missing => Ty::Unknown,
+            Node::Literal(literal) => self.resolver.literal_type(self.def, literal),
+            Node::Template(parts) => {
+                self.evaluate_all(parts);
+                self.known(known.text)
+            }
+            Node::Name(name) => self.name(node, name, expected),
+            Node::This | Node::Super => self.narrowed(node).unwrap_or_else(|| self.this()),
+            Node::Type(written) => self.written(written).class(),
+            Node::TypeLiteral(written) => self.resolver.known(self.def, known.class, [self.written(written)]),
+            Node::Member { object, name } => {
+                let ty = self.member_as(node, object, name, expected);
+                self.narrowed(node).unwrap_or(ty)
+            }
+            Node::MethodReference { object, name } => self.method_reference(node, object, name, expected),
+            Node::Index { object, index } => self.index(object, index),
+            Node::Call { callee, arguments, type_arguments } => {
+                self.call(node, callee, arguments, type_arguments, expected)
+            }
+            Node::New { ty, arguments, initializer } => self.construction(node, ty, arguments, initializer, expected),
+            Node::Annotation { ty, arguments } => {
+                self.evaluate_all(arguments);
+                self.annotation_type(ty)
+            }
+            Node::Named { value, .. } | Node::Spread(value) => self.evaluate_as(value, expected),
+            Node::Pair { key, value } => {
+                Ty::Tuple([self.evaluate(key), self.evaluate_as(value, expected)].into_iter().collect())
+            }
+            Node::Collection { kind, items, element } => {
+                let element = element.map(|element| self.written(element));
+                self.collection(kind, items, element, expected)
+            }
+            Node::Comprehension { kind, body } => self.comprehension(node, kind, body),
+            Node::Object(entries) => self.object(entries, expected),
+            Node::Unary { op, operand } => self.unary(op, operand, expected),
+            Node::Binary { op, left, right } => self.binary(op, left, right, expected),
+            Node::Cast { value, ty } => {
+                let target = self.written(ty);
+                self.evaluate_as(value, &target);
+                target
+            }
+            Node::Test { value, pattern } => {
+                let ty = self.evaluate(value);
+                self.bind(pattern, &ty, Some(value));
+                self.note_test(node, value, pattern);
+                self.known(known.boolean)
+            }
+            Node::Lambda(lambda) => self.lambda(node, lambda, expected),
+            Node::Define(decl) => self.definition(node, decl, expected),
+            Node::Bind { .. } | Node::Shape { .. } => {
+                self.bind(node, expected, None);
+                expected.clone()
+            }
+            Node::Let { pattern, value } => self.declaration(pattern, value),
+            Node::Assign { target, value, op } => self.assignment(target, value, op),
+            _ => self.statement(node, expected),
+        }
+    }
+
+    fn known(&self, path: &'static str) -> Ty {
+        self.resolver.known(self.def, path, [])
+    }
+
+    pub(super) fn this(&self) -> Ty {
+        let this = self.resolver.this_type(self.def).unwrap_or_default();
+        let member = self.program.enclosing(self.def).find(|&outer| self.program.owner(outer).is_some());
+        let is_static =
+            member.is_some_and(|member| self.program[member].is(Modifiers::STATIC | Modifiers::CLASS_METHOD));
+        if is_static && self.rules.has(Features::DYNAMIC) { this.class() } else { this }
+    }
+
+    /// A decorator that is only named is still called.
+    pub(super) fn annotation(&mut self, node: NodeId) {
+        self.evaluate(node);
+        let last = self.links.as_deref_mut().and_then(|links| links.sites.last_mut());
+        if let Some(site) = last.filter(|site| site.node == node && site.kind == SiteKind::Callback) {
+            site.kind = SiteKind::Implicit;
+        }
+    }
+
+    /// C# lets `[Authorize]` stand for `AuthorizeAttribute`.
+    fn annotation_type(&mut self, written: crate::model::facts::TypeId) -> Ty {
+        if let TypeRef::Named { qualifier: None, name, .. } = self.facts[written]
+            && self.rules.has(Features::NESTED_NAMESPACES)
+            && let Some(crate::link::Symbol::Defs(defs)) = self.resolver.lookup(
+                self.scope,
+                crate::model::name(&format!("{name}Attribute")),
+                crate::link::Want::Type,
+            )
+        {
+            if let Some(links) = self.links.as_deref_mut() {
+                links.mentions.push((self.def.decl, written, defs[0]));
+            }
+            return Ty::Instance(defs[0], Args::NONE);
+        }
+        self.written(written)
+    }
+
+    fn definition(&mut self, node: NodeId, decl: DeclId, expected: &Ty) -> Ty {
+        let def = self.def.sibling(decl);
+        self.note_meaning(node, Meaning::Def(def));
+        match self.program[def].kind {
+            kind if kind.is_callable() => {
+                if !expected.is_vague() {
+                    self.summary.expected.push((decl, expected.clone()));
+                }
+                Ty::Callable(def, Args::NONE)
+            }
+            kind if kind.is_type() => Ty::Class(def, Args::NONE),
+            _ => Ty::Null,
+        }
+    }
+
+    /// Notes the methods of an anonymous class or object literal that is given to other code to call.
+    pub(super) fn hand_over(&mut self, value: NodeId) {
+        let program = self.program;
+        let inside: Vec<crate::link::Def> = match self.facts[value] {
+            _ if self.links.is_none() => return,
+            Node::New { ty, .. } if let TypeRef::Anonymous(class) = self.facts[ty] => {
+                program.children(self.def.sibling(class)).collect()
+            }
+            Node::Object(entries) => {
+                let method = |&entry: &NodeId| match self.facts[entry] {
+                    Node::Named { value, .. } if let Node::Define(decl) = self.facts[value] => {
+                        Some(self.def.sibling(decl))
+                    }
+                    _ => None,
+                };
+                self.facts[entries].iter().filter_map(method).collect()
+            }
+            _ => return,
+        };
+        for method in inside
+            .into_iter()
+            .filter(|&def| program[def].kind == UnitKind::Method && !program[def].is(Modifiers::PRIVATE))
+        {
+            self.note_use(value, SiteKind::Inline, method, &Ty::Unknown);
+        }
+    }
+
+    fn index(&mut self, object: NodeId, index: NodeId) -> Ty {
+        let (container, key) = (self.evaluate(object), self.evaluate(index));
+        let of = |container: &Ty| match (container, self.facts[index]) {
+            (Ty::Class(def, _), _) if self.program[*def].kind == UnitKind::Enum => container.instance(),
+            (Ty::Class(..), _) if let Ty::Tuple(arguments) = &key => {
+                container.with_parts(arguments.iter().map(Ty::instance).collect())
+            }
+            (Ty::Class(..), _) => container.with_parts(Args::one(key.instance())),
+            (Ty::Callable(..), _) => container.clone(),
+            (Ty::Tuple(parts), Node::Literal(Literal::Integer(position))) => parts.at(position as usize),
+            (Ty::Object(_), Node::Literal(Literal::Text(field))) => {
+                self.resolver.member_type(container, field, self.scope)
+            }
+            (Ty::Object(fields), _) => {
+                Ty::union(fields.iter().map(|field| field.parts().at(0)).filter(|ty| !matches!(ty, Ty::Callable(..))))
+            }
+            _ => match (self.resolver.follow(container, self.rules.protocols.index, self.scope), self.facts[index]) {
+                (Some(item), _) => item,
+                (None, Node::Literal(Literal::Text(field))) if container.def().is_some() => {
+                    self.resolver.member_type(container, field, self.scope)
+                }
+                (None, Node::Literal(Literal::Integer(position))) => self.part_at(container, position as usize),
+                _ => self.resolver.taken_from(container),
+            },
+        };
+        Ty::union(container.alternatives().iter().map(of))
+    }
+
+    pub(super) fn spread_element(&mut self, source: NodeId) -> Ty {
+        let source = self.evaluate(source);
+        self.resolver.element_type(&source, self.scope)
+    }
+
+    fn collection(&mut self, kind: Collection, items: NodeList, element: Option<Ty>, expected: &Ty) -> Ty {
+        let wanted = match (&element, kind) {
+            (Some(element), _) => element.clone(),
+            (None, _) if expected.is_vague() => Ty::Unknown,
+            (None, Collection::Map) => {
+                self.resolver.follow(expected, self.rules.protocols.index, self.scope).unwrap_or_default()
+            }
+            (None, _) => self.resolver.follow(expected, self.rules.protocols.element, self.scope).unwrap_or_default(),
+        };
+        let mut types = Vec::new();
+        for (index, &item) in self.facts[items].iter().enumerate() {
+            types.push(match (self.facts[item], expected) {
+                (Node::Spread(source), _) if kind != Collection::Map => self.spread_element(source),
+                (_, Ty::Tuple(parts)) => self.evaluate_as(item, &parts.at(index)),
+                _ => self.evaluate_as(item, &wanted),
+            });
+        }
+        match element {
+            Some(element) => self.collection_of(kind, vec![element]),
+            None if kind == Collection::Tuple || matches!(expected, Ty::Tuple(_)) => {
+                Ty::Tuple(types.into_iter().collect())
+            }
+            None if expected.def().is_some() && !wanted.is_vague() => expected.clone(),
+            None => self.collection_of(kind, types),
+        }
+    }
+
+    fn collection_of(&self, kind: Collection, items: Vec<Ty>) -> Ty {
+        let known = &self.rules.known;
+        let common = |types: Vec<Ty>| self.either(types).or(Ty::Unknown);
+        let path = match kind {
+            Collection::Map => {
+                let part = |index: usize| common(items.iter().map(|pair| pair.parts().at(index)).collect());
+                return self.resolver.known(self.def, known.map, [part(0), part(1)]);
+            }
+            Collection::List | Collection::Tuple => known.array,
+            Collection::Set => known.set,
+            Collection::Stream => known.stream,
+        };
+        self.resolver.known(self.def, path, [common(items)])
+    }
+
+    fn comprehension(&mut self, node: NodeId, kind: Collection, body: NodeId) -> Ty {
+        let outer = std::mem::take(&mut self.frame.yielded);
+        self.scoped(self.facts.span(node), |walker| walker.evaluate(body));
+        let items = std::mem::replace(&mut self.frame.yielded, outer);
+        self.collection_of(kind, items)
+    }
+
+    pub(super) fn object(&mut self, entries: NodeList, expected: &Ty) -> Ty {
+        let mut fields = Vec::new();
+        let mut methods = Vec::new();
+        for &entry in &self.facts[entries] {
+            match self.facts[entry] {
+                Node::Named { name, value } => {
+                    let wanted = if expected.is_vague() {
+                        Ty::Unknown
+                    } else {
+                        self.resolver.member_type(expected, name, self.scope)
+                    };
+                    fields.push(Ty::Field(name, Args::one(self.evaluate_as(value, &wanted))));
+                    if let Node::Define(method) = self.facts[value] {
+                        methods.push(method);
+                    }
+                }
+                Node::Spread(source) => match self.evaluate(source) {
+                    Ty::Object(spread) => fields.extend(spread.iter().cloned()),
+                    Ty::Unknown | Ty::Null | Ty::Opaque(_) => {}
+                    other => fields.push(other),
+                },
+                _ => drop(self.evaluate(entry)),
+            }
+        }
+        let (fields, spread): (Vec<Ty>, Vec<Ty>) = fields.into_iter().partition(|field| matches!(field, Ty::Field(..)));
+        let object = Ty::Object(fields.into_iter().collect());
+        let holder = if expected.def().is_some() { expected } else { &object };
+        self.summary.holders.extend(methods.into_iter().map(|method| (method, holder.clone())));
+        if spread.is_empty() { object } else { Ty::Intersection(std::iter::once(object).chain(spread).collect()) }
+    }
+
+    pub(super) fn awaited(&self, ty: Ty) -> Ty {
+        let settle = |option: &Ty| {
+            self.resolver.follow(option, self.rules.protocols.awaited, self.scope).unwrap_or_else(|| option.clone())
+        };
+        Ty::union(ty.alternatives().iter().map(settle))
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: NodeId, expected: &Ty) -> Ty {
+        let protocols = &self.rules.protocols;
+        let ty = match op {
+            UnaryOp::Step => self.place(operand),
+            UnaryOp::Same => self.evaluate_as(operand, expected),
+            _ => self.evaluate(operand),
+        };
+        match op {
+            UnaryOp::Not => self.known(self.rules.known.boolean),
+            UnaryOp::TypeName => self.known(self.rules.known.text),
+            UnaryOp::Await => self.awaited(ty),
+            UnaryOp::Enter => {
+                self.resolver.follow(&ty, protocols.enter, self.scope).unwrap_or_else(|| self.entered(ty))
+            }
+            UnaryOp::Dereference => self.resolver.follow(&ty, protocols.dereference, self.scope).unwrap_or(ty),
+            UnaryOp::Propagate => self
+                .resolver
+                .follow(&ty, protocols.propagate, self.scope)
+                .unwrap_or_else(|| self.resolver.taken_from(&ty)),
+            UnaryOp::Receive => ty.parts().at(0),
+            UnaryOp::Spawn | UnaryOp::Defer => Ty::Null,
+            UnaryOp::Negate | UnaryOp::Step | UnaryOp::Same => ty,
+        }
+    }
+
+    /// A generator that is used in `with` was made a context manager, and gives what it yields.
+    fn entered(&self, manager: Ty) -> Ty {
+        let is_generator = matches!(
+            self.resolver.simple_name(&manager),
+            Some("Iterator" | "Generator" | "AsyncIterator" | "AsyncGenerator")
+        );
+        if is_generator { manager.parts().at(0) } else { manager }
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: NodeId, right: NodeId, expected: &Ty) -> Ty {
+        let known = &self.rules.known;
+        let is_logical = matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce);
+        if is_logical {
+            let first = self.evaluate_as(left, expected);
+            let second = self.maybe(|walker| {
+                walker.assume(left, op == BinaryOp::And);
+                walker.evaluate_as(right, &expected.clone().or(first.clone()))
+            });
+            return match op {
+                BinaryOp::And | BinaryOp::Or if !self.rules.has(Features::DYNAMIC) => self.known(known.boolean),
+                BinaryOp::And => second,
+                _ => self.either([first, second]),
+            };
+        }
+        let (first, second) = (self.evaluate(left), self.evaluate(right));
+        let (text, integer) = (self.known(known.text), self.known(known.integer));
+        let widens = |narrow: &Ty, wide: &Ty| {
+            self.resolver.is_primitive(wide, self.def)
+                && self.resolver.fit(narrow, wide, &[], self.def).is_some_and(|cost| cost < cost::UNSURE)
+        };
+        match op {
+            _ if op.is_comparison() => self.known(known.boolean),
+            BinaryOp::Add if first == text || second == text => text,
+            BinaryOp::BitOr if matches!(first, Ty::Class(..)) => Ty::union([first, second]),
+            _ if first.is_vague() && self.resolver.is_primitive(&second, self.def) => first,
+            _ if widens(&first, &integer) && widens(&second, &integer) => integer,
+            _ if widens(&first, &second) || (first.def().is_none() && second.def().is_some() && !first.is_vague()) => {
+                second
+            }
+            _ if first.def() == second.def() && first.parts().iter().any(Ty::is_vague) => second,
+            _ => first,
+        }
+    }
+
+    fn lambda(&mut self, node: NodeId, id: LambdaId, expected: &Ty) -> Ty {
+        let lambda = &self.facts[id];
+        let shape = self.resolver.function_shape(expected).unwrap_or_default();
+        // What a library passes to a lambda is its own, unless it was given the project's types.
+        let from_library = if shape.is_empty() && matches!(expected, Ty::Foreign(..) | Ty::Opaque(_)) {
+            self.resolver.taken_from(expected)
+        } else {
+            Ty::Unknown
+        };
+        let declared = lambda.returns.map(|written| self.written(written));
+        let result = declared.clone().unwrap_or_else(|| shape.at(0));
+        let result = if lambda.is_async { self.awaited(result) } else { result };
+        let outer = std::mem::replace(&mut self.frame, Frame { expected: result, ..Frame::default() });
+        let mut parameters = Vec::new();
+        lambda.annotations.iter().for_each(|&annotation| self.annotation(annotation));
+        self.maybe(|walker| {
+            walker.scoped(walker.facts.span(node), |walker| {
+                for (index, parameter) in lambda.parameters.iter().enumerate() {
+                    let ty = parameter.ty.map_or_else(
+                        || shape.at(index + 1).or(from_library.clone()),
+                        |written| walker.written(written),
+                    );
+                    parameter.annotations.iter().for_each(|&annotation| walker.annotation(annotation));
+                    parameters.push(ty.clone());
+                    walker.parameter(parameter, ty, Meaning::LambdaParameter { of: id, index: index as u32 });
+                }
+                walker.evaluate(lambda.body);
+            });
+        });
+        let frame = std::mem::replace(&mut self.frame, outer);
+        let inferred = self.either([self.result_of(frame)]);
+        let result = declared
+            .unwrap_or_else(|| if lambda.is_async { self.resolver.promised(self.def, inferred) } else { inferred });
+        Ty::Lambda(std::iter::once(result).chain(parameters).collect())
+    }
+}

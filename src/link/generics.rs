@@ -1,0 +1,170 @@
+//! Type parameters: binding them, putting their values in, and inferring them from arguments.
+
+use smallvec::SmallVec;
+
+use super::program::{Def, Resolver};
+use super::ty::{Args, Ty};
+use crate::lang::rules::Features;
+use crate::model::index::UnitKind;
+
+/// Values for type parameters, and for [`Ty::This`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Bindings(SmallVec<[(Ty, Ty); 3]>);
+
+impl Bindings {
+    /// A parameter without an argument becomes unknown.
+    pub fn of(parameters: Vec<Ty>, arguments: &[Ty]) -> Bindings {
+        let arguments = arguments.iter().cloned().chain(std::iter::repeat(Ty::Unknown));
+        Bindings(parameters.into_iter().zip(arguments).collect())
+    }
+
+    pub fn get(&self, parameter: &Ty) -> Option<&Ty> {
+        self.0.iter().find(|(bound, _)| bound == parameter).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, parameter: Ty, value: Ty) {
+        match self.0.iter_mut().find(|(bound, _)| *bound == parameter) {
+            Some(entry) => entry.1 = value,
+            None => self.0.push((parameter, value)),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Ty, Ty)> {
+        self.0.iter()
+    }
+
+    pub fn substitute(&self, ty: &Ty) -> Ty {
+        match ty {
+            Ty::Parameter(..) | Ty::This => self.get(ty).unwrap_or(ty).clone(),
+            _ if self.0.is_empty() || !ty.any(&|part| matches!(part, Ty::Parameter(..) | Ty::This)) => ty.clone(),
+            _ => ty.with_parts(ty.parts().iter().map(|part| self.substitute(part)).collect()),
+        }
+    }
+}
+
+/// Adds the type parameters that occur in `ty`, in order.
+pub(super) fn collect_parameters(ty: &Ty, found: &mut Vec<Ty>) {
+    if matches!(ty, Ty::Parameter(..)) && !found.contains(ty) {
+        found.push(ty.clone());
+    }
+    ty.parts().iter().for_each(|part| collect_parameters(part, found));
+}
+
+impl Resolver<'_> {
+    pub(super) fn declared_parameters(self, def: Def) -> Vec<Ty> {
+        let owner = self.program.whole(def);
+        self.program[def].type_parameters.iter().map(|parameter| Ty::Parameter(owner, parameter.name)).collect()
+    }
+
+    /// The type parameters that a call of this function may bind.
+    pub(super) fn open_parameters(self, function: Def, bound: &Bindings) -> Vec<Ty> {
+        let program = self.program;
+        let mut open = self.declared_parameters(function);
+        if program.rules(function).has(Features::TYPES_ARE_VALUES) {
+            let signature = self.signature(function);
+            signature.parameters.iter().chain(&signature.ty).for_each(|ty| collect_parameters(ty, &mut open));
+        }
+        if let Some(block) = program.parent(function).filter(|&parent| program[parent].kind == UnitKind::Impl) {
+            open.extend(self.declared_parameters(block));
+        }
+        if let Some(owner) = program.owner(function) {
+            open.extend(self.type_parameters(owner));
+        }
+        open.retain(|parameter| bound.get(parameter).is_none());
+        open
+    }
+
+    /// Binds the `open` parameters in `pattern` by matching it with `actual`.
+    pub(super) fn infer(self, pattern: &Ty, actual: &Ty, open: &[Ty], bindings: &mut Bindings) {
+        if actual.is_vague() && !matches!(actual, Ty::Opaque(_)) || !pattern.any(&|part| open.contains(part)) {
+            return;
+        }
+        let mut pairwise = |patterns: &[Ty], actuals: &[Ty]| {
+            patterns.iter().zip(actuals).for_each(|(pattern, actual)| self.infer(pattern, actual, open, bindings));
+        };
+        match (pattern, actual) {
+            (Ty::Parameter(..), _) => {
+                if bindings.get(pattern).is_none_or(Ty::is_vague) {
+                    bindings.set(pattern.clone(), actual.clone());
+                }
+            }
+            (Ty::Union(options) | Ty::Intersection(options), _) => {
+                // `T | Promise<T>`: a shape that matches wins over the bare parameter.
+                let (bare, shaped): (Vec<&Ty>, Vec<&Ty>) =
+                    options.iter().partition(|option| matches!(option, Ty::Parameter(..)));
+                shaped.into_iter().chain(bare).for_each(|option| self.infer(option, actual, open, bindings));
+            }
+            (_, Ty::Union(options)) => options.iter().for_each(|option| self.infer(pattern, option, open, bindings)),
+            (_, Ty::Opaque(_)) => pairwise(pattern.parts(), &vec![actual.clone(); pattern.parts().len()]),
+            (Ty::Tuple(patterns), Ty::Tuple(actuals)) | (Ty::Foreign(_, patterns), Ty::Foreign(_, actuals)) => {
+                pairwise(patterns, actuals)
+            }
+            (Ty::Instance(def, patterns) | Ty::Class(def, patterns), _)
+                if let Some(actuals) = self.arguments_as(actual, *def) =>
+            {
+                pairwise(patterns, &actuals);
+            }
+            _ => {
+                if let (Some(patterns), Some(actuals)) = (self.function_shape(pattern), self.function_shape(actual)) {
+                    pairwise(&patterns, &actuals);
+                }
+            }
+        }
+    }
+
+    /// The result and then the parameters of whatever can be called, or can be given a lambda.
+    pub fn function_shape(self, ty: &Ty) -> Option<Args> {
+        let program = self.program;
+        let shape_of = |function: Def, bindings: &Bindings, skipped: usize| {
+            let signature = self.signature(function);
+            let parameters = signature.parameters.iter().skip(skipped);
+            Some(
+                std::iter::once(&self.result_type(function))
+                    .chain(parameters)
+                    .map(|ty| bindings.substitute(ty))
+                    .collect(),
+            )
+        };
+        match ty {
+            Ty::Function(shape) | Ty::Lambda(shape) => Some(shape.clone()),
+            Ty::Callable(function, receiver) => {
+                let member = self.as_member(*function, &receiver.at(0));
+                shape_of(*function, &member.bindings, self.implicit_parameters(*function, &receiver.at(0)))
+            }
+            Ty::Class(..) => Some(Args::one(ty.instance())),
+            Ty::Union(options) | Ty::Intersection(options) => {
+                options.iter().find_map(|option| self.function_shape(option))
+            }
+            Ty::Parameter(owner, name) => self
+                .bounds(*owner, *name)
+                .iter()
+                .filter(|bound| matches!(bound, Ty::Function(_)))
+                .find_map(|bound| self.function_shape(bound)),
+            Ty::Instance(def, _) => {
+                let method = if program.rules(*def).has(Features::FUNCTIONAL_INTERFACES) {
+                    self.single_abstract_method(*def)?
+                } else {
+                    self.members(ty, crate::model::name(program.rules(*def).protocols.call), super::Want::Callee, *def)
+                        .first()?
+                };
+                shape_of(method, &self.as_member(method, ty).bindings, self.implicit_parameters(method, ty))
+            }
+            _ => None,
+        }
+    }
+
+    fn single_abstract_method(self, interface: Def) -> Option<Def> {
+        let program = self.program;
+        if program[interface].kind != UnitKind::Interface {
+            return None;
+        }
+        let hierarchy = self.hierarchy(interface);
+        let owners = std::iter::once(interface).chain(hierarchy.ancestors.iter().filter_map(Ty::def));
+        let mut members = owners
+            .filter(|&owner| program[owner].kind == UnitKind::Interface)
+            .flat_map(|owner| program.children(owner));
+        members.find(|&member| {
+            program[member].kind == UnitKind::Method && program[member].is(crate::model::facts::Modifiers::ABSTRACT)
+        })
+    }
+}

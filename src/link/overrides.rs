@@ -1,0 +1,205 @@
+//! Which members override which, and so what may run in place of a call's target.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::program::{Def, Defs, Program, Resolver};
+use super::ty::Ty;
+use crate::lang::rules::Features;
+use crate::model::facts::Modifiers;
+use crate::model::index::UnitKind;
+
+pub struct Overrides {
+    /// For a member, the members that it overrides or implements, the nearest first.
+    bases: FxHashMap<Def, Defs>,
+    /// For a member, each one that overrides it, with the type in which it does so.
+    overriders: FxHashMap<Def, Vec<(Def, Def)>>,
+    subtypes: FxHashMap<Def, Vec<Def>>,
+    /// The interfaces that a type implements without naming them, as Go's do.
+    implied: FxHashMap<Def, Vec<Def>>,
+}
+
+/// `member` stands in for `base` in instances of `ty`.
+struct Override {
+    member: Def,
+    base: Def,
+    ty: Def,
+}
+
+impl Overrides {
+    pub fn new(program: &Program) -> Overrides {
+        let resolver = program.resolver();
+        let is_own_type =
+            |&def: &Def| program[def].kind.is_type() && !program.is_library(def) && program.whole(def) == def;
+        let types: Vec<Def> = program.defs().filter(is_own_type).collect();
+        let found: Vec<Override> = types.par_iter().flat_map_iter(|&ty| resolver.overrides_in(ty)).collect();
+        let mut overrides = Overrides {
+            bases: FxHashMap::default(),
+            overriders: FxHashMap::default(),
+            subtypes: FxHashMap::default(),
+            implied: FxHashMap::default(),
+        };
+        for Override { member, base, ty } in found {
+            let bases = overrides.bases.entry(member).or_default();
+            if !bases.contains(&base) {
+                bases.push(base);
+            }
+            overrides.overriders.entry(base).or_default().push((member, ty));
+        }
+        for ty in types {
+            for ancestor in resolver.hierarchy(ty).ancestors.iter().filter_map(Ty::def) {
+                overrides.subtypes.entry(ancestor).or_default().push(ty);
+            }
+        }
+        overrides
+    }
+
+    pub fn bases(&self, member: Def) -> &[Def] {
+        self.bases.get(&member).map_or(&[], |bases| bases)
+    }
+
+    pub fn implied_interfaces(&self, ty: Def) -> &[Def] {
+        self.implied.get(&ty).map_or(&[], |interfaces| interfaces)
+    }
+
+    /// The project's types that extend or implement this one, however indirectly.
+    pub fn subtypes(&self, ty: Def) -> &[Def] {
+        self.subtypes.get(&ty).map_or(&[], |subtypes| subtypes)
+    }
+
+    /// The member that runs for `target` in an instance of exactly the type `class`.
+    pub fn in_class(&self, resolver: Resolver, target: Def, class: Def) -> Option<Def> {
+        let overriders = self.overriders.get(&target).map_or(&[][..], |overriders| overriders);
+        let hierarchy = resolver.hierarchy(class);
+        let mut lineage = std::iter::once(class).chain(hierarchy.ancestors.iter().filter_map(Ty::def));
+        lineage.find_map(|ty| match overriders.iter().find(|&&(_, within)| within == ty) {
+            Some(&(member, _)) => Some(member),
+            None => (resolver.program.owner(target) == Some(ty)).then_some(target),
+        })
+    }
+
+    /// The members with code that may run when `target` is called on a receiver of this type.
+    pub fn implementations(&self, resolver: Resolver, target: Def, receiver: &Ty) -> Defs {
+        let program = resolver.program;
+        let mut found = Defs::new();
+        for &(member, ty) in self.overriders.get(&target).into_iter().flatten() {
+            let has_code = program[member].body.is_some()
+                || !program[member].is(Modifiers::ABSTRACT) && program[ty].kind != UnitKind::Interface;
+            if has_code && !found.contains(&member) && resolver.could_be(receiver, ty) {
+                found.push(member);
+            }
+        }
+        found
+    }
+}
+
+impl Resolver<'_> {
+    /// Whether a value of type `receiver` could be an instance of `class`.
+    pub fn could_be(self, receiver: &Ty, class: Def) -> bool {
+        let Some(wanted) = receiver.def() else { return true };
+        let own = self.own_type(class);
+        let differs = |(one, other): (&Ty, &Ty)| match (one.def(), other.def()) {
+            (Some(one), Some(other)) => !self.is_subtype(one, other) && !self.is_subtype(other, one),
+            _ => false,
+        };
+        let mut lineage =
+            std::iter::once(own.clone()).chain(self.ancestors(&own)).filter(|ty| ty.def() == Some(wanted));
+        lineage.any(|ty| !ty.parts().iter().zip(receiver.parts().iter()).any(differs))
+    }
+
+    fn overrides_in(self, ty: Def) -> Vec<Override> {
+        let program = self.program;
+        let hierarchy = self.hierarchy(ty);
+        let ancestors: Vec<Def> = hierarchy.ancestors.iter().filter_map(Ty::def).collect();
+        let mut found = Vec::new();
+        for member in program.members_of(ty).filter(|&member| self.can_be_virtual(member)) {
+            let candidates = ancestors.iter().flat_map(|&ancestor| program.own_members(ancestor, program[member].name));
+            found.extend(candidates.filter(|&&base| self.is_override(member, base, ty)).map(|&base| Override {
+                member,
+                base,
+                ty,
+            }));
+        }
+        // A type may implement an interface with a member that it inherits from an unrelated class.
+        let (interfaces, classes): (Vec<Def>, Vec<Def>) = ancestors
+            .iter()
+            .filter(|&&def| !program.is_library(def))
+            .partition(|&&def| program[def].kind == UnitKind::Interface);
+        for interface in
+            interfaces.into_iter().filter(|&interface| classes.iter().any(|&class| !self.is_subtype(class, interface)))
+        {
+            for base in program.members_of(interface) {
+                let mut inherited = classes.iter().flat_map(|&class| {
+                    program.own_members(class, program[base].name).iter().map(move |&member| (class, member))
+                });
+                if found.iter().all(|known| known.base != base)
+                    && let Some((class, member)) =
+                        inherited.find(|&(_, member)| self.can_be_virtual(member) && self.is_override(member, base, ty))
+                    && !self.is_subtype(class, interface)
+                {
+                    found.push(Override { member, base, ty });
+                }
+            }
+        }
+        found
+    }
+
+    fn can_be_virtual(self, member: Def) -> bool {
+        let declaration = &self.program[member];
+        let is_static = declaration.is(Modifiers::STATIC) && self.program.rules(member).has(Features::OVERLOADING);
+        matches!(declaration.kind, UnitKind::Method | UnitKind::Property)
+            && !is_static
+            && !declaration.is(Modifiers::SETTER)
+    }
+
+    fn is_override(self, member: Def, base: Def, ty: Def) -> bool {
+        let program = self.program;
+        let rules = program.rules(member);
+        let in_interface = program.owner(base).is_some_and(|owner| program[owner].kind == UnitKind::Interface);
+        let is_open = rules.has(Features::VIRTUAL_BY_DEFAULT)
+            || in_interface
+            || program[base].is(Modifiers::VIRTUAL | Modifiers::ABSTRACT | Modifiers::OVERRIDE);
+        let is_function_field = in_interface && program[base].kind == UnitKind::Field && rules.has(Features::DYNAMIC);
+        if !is_open
+            || !(self.can_be_virtual(base) || is_function_field)
+            || (program[base].is(Modifiers::PRIVATE) && !rules.has(Features::NESTED_NAMESPACES))
+        {
+            return false;
+        }
+        if !rules.has(Features::OVERLOADING) {
+            return !program[member].is(Modifiers::SIGNATURE_ONLY);
+        }
+        let named_interface = program[member].supertypes.first().map(|&written| self.written(member, written).def());
+        if named_interface.is_some_and(|named| named != program.owner(base)) {
+            return false;
+        }
+        let own = self.own_type(ty);
+        let mut views = self.ancestors(&own).into_iter().filter(|ancestor| ancestor.def() == program.owner(base));
+        views.any(|view| self.parameters_agree((member, &own), (base, &view)))
+    }
+
+    /// Whether two members of one hierarchy have the same parameters, the first being the more derived.
+    pub(super) fn same_parameters(self, member: Def, base: Def) -> bool {
+        let own = self.program.owner(member).map(|owner| self.own_type(owner)).unwrap_or_default();
+        self.parameters_agree((member, &own), (base, &own))
+    }
+
+    fn parameters_agree(self, one: (Def, &Ty), other: (Def, &Ty)) -> bool {
+        let parameters = |(def, receiver): (Def, &Ty)| -> Vec<Ty> {
+            let bindings = self.as_member(def, receiver).bindings;
+            self.signature(def).parameters.iter().map(|ty| bindings.substitute(ty)).collect()
+        };
+        let same_count = self.program[one.0].parameters.len() == self.program[other.0].parameters.len();
+        same_count && parameters(one).iter().zip(&parameters(other)).all(|(one, other)| self.same_erasure(one, other))
+    }
+
+    fn same_erasure(self, one: &Ty, other: &Ty) -> bool {
+        match (one, other) {
+            (Ty::Unknown, _) | (_, Ty::Unknown) | (Ty::Parameter(..), Ty::Parameter(..)) => true,
+            (Ty::Function(_), Ty::Function(_)) | (Ty::Tuple(_), Ty::Tuple(_)) => {
+                one.parts().len() == other.parts().len()
+            }
+            _ => self.simple_name(one).is_some() && self.simple_name(one) == self.simple_name(other),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! What a name means at a place in the code.
+
+mod file;
+mod imports;
+
+pub use file::FileScopes;
+pub(super) use imports::dotted;
+
+use super::namespaces::NamespaceId;
+use super::program::{Container, Def, Defs, Resolver};
+use super::ty::Ty;
+use crate::lang::rules::{Features, Rules};
+use crate::model::Name;
+use crate::model::facts::{Declaration, Modifiers};
+use crate::model::index::UnitKind;
+use imports::Search;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Symbol {
+    /// One declaration, or several that share the name.
+    Defs(Defs),
+    /// A member of this type, which is the one around the place or one that it inherits from.
+    Member(Def),
+    /// A local or parameter of this enclosing function.
+    Captured(Def),
+    Namespace(NamespaceId),
+    /// Something of a library, by its dotted path.
+    Foreign(Name),
+    /// A type parameter, or the value of an exported expression.
+    Value(Ty),
+}
+
+/// The role in which a name is used, which decides what it can mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Want {
+    Type,
+    /// A type with this many type arguments, where the number tells types apart.
+    Generic(usize),
+    Value,
+    Callee,
+}
+
+impl Want {
+    pub fn is_type(self) -> bool {
+        matches!(self, Want::Type | Want::Generic(_))
+    }
+
+    pub fn accepts(self, declaration: &Declaration, rules: &Rules) -> bool {
+        let kind = declaration.kind;
+        let names_type = kind.is_type() || kind == UnitKind::Alias;
+        match self {
+            Want::Type => names_type || (rules.has(Features::TYPES_ARE_VALUES) && kind == UnitKind::Variable),
+            Want::Generic(count) => names_type && declaration.type_parameters.len() == count,
+            Want::Value => !(rules.has(Features::METHODS_APART) && kind.is_callable()),
+            Want::Callee => !rules.has(Features::METHODS_APART) || kind.is_callable(),
+        }
+    }
+}
+
+impl Resolver<'_> {
+    /// Looks a name up from inside `scope`, whose own locals the caller has already tried.
+    pub fn lookup(self, scope: Def, name: Name, want: Want) -> Option<Symbol> {
+        self.lookup_with(scope, name, want, &mut Search::new(scope))
+    }
+
+    fn lookup_with(self, scope: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
+        let program = self.program;
+        let rules = program.rules(scope);
+        let mut is_inside_code = false;
+        for outer in program.enclosing(scope) {
+            let declaration = &program[outer];
+            if declaration.type_parameters.iter().any(|parameter| parameter.name == name) && want != Want::Callee {
+                return Some(Symbol::Value(Ty::Parameter(program.whole(outer), name)));
+            }
+            let is_captured = outer != scope && !want.is_type() && program.file(scope).scopes.binds(outer.decl, name);
+            if is_captured
+                && !(want == Want::Callee && rules.has(Features::METHODS_APART))
+                && !declaration.kind.is_type()
+            {
+                return Some(Symbol::Captured(outer));
+            }
+            let found = match program.container(outer) {
+                Container::Namespace(namespace) => self.in_namespace_scope(outer, namespace, name, want, search),
+                Container::Def(ty) if declaration.kind.is_type() => {
+                    let in_class_body = rules.has(Features::TYPES_ARE_VALUES) && !is_inside_code;
+                    let member = (rules.has(Features::MEMBERS_IN_SCOPE) || in_class_body)
+                        .then(|| self.in_type_scope(ty, name, want));
+                    member.flatten().or_else(|| self.primary_parameter(ty, name, want))
+                }
+                Container::Def(_) if declaration.kind == UnitKind::Impl => None,
+                container => {
+                    self.declared(container, name, want, scope).or_else(|| self.imported(outer, name, want, search))
+                }
+            };
+            if found.is_some() {
+                return found;
+            }
+            // The body of a Python method does not see its class's names, though its annotations do.
+            is_inside_code |= !declaration.parameters.is_empty() && !want.is_type()
+                || declaration.kind.is_callable() && !want.is_type();
+            if let Some(owner) = declaration.owner.and_then(|_| program.owner(outer))
+                && rules.has(Features::MEMBERS_IN_SCOPE)
+                && let Some(member) = self.in_type_scope(owner, name, want)
+            {
+                return Some(member);
+            }
+        }
+        self.in_prelude(scope, name, want, search)
+    }
+
+    fn in_type_scope(self, ty: Def, name: Name, want: Want) -> Option<Symbol> {
+        let program = self.program;
+        let rules = program.rules(ty);
+        let accepted = |owner: Def| -> Defs {
+            let members = program.own_members(owner, name).iter().copied();
+            members.filter(|&def| want.accepts(&program[def], rules) && !program[def].is(Modifiers::ASSIGNED)).collect()
+        };
+        let mut found = accepted(ty);
+        if found.is_empty() && rules.has(Features::MEMBERS_IN_SCOPE) {
+            let hierarchy = self.hierarchy(ty);
+            let inherited = hierarchy.ancestors.iter().filter_map(Ty::def).map(accepted);
+            found = inherited.flatten().filter(|&def| !program[def].is(Modifiers::PRIVATE)).take(1).collect();
+        }
+        match found.first() {
+            None => None,
+            Some(_) if want.is_type() => Some(Symbol::Defs(found)),
+            Some(_) => Some(Symbol::Member(ty)),
+        }
+    }
+
+    /// The parameters of a primary constructor are in scope in all of its type.
+    fn primary_parameter(self, ty: Def, name: Name, want: Want) -> Option<Symbol> {
+        let declares = |&part: &Def| self.program[part].parameters.iter().any(|parameter| parameter.name == name);
+        let may_be_variable =
+            want == Want::Value || (want == Want::Callee && !self.program.rules(ty).has(Features::METHODS_APART));
+        may_be_variable.then(|| self.program.parts(ty).find(declares)).flatten().map(Symbol::Captured)
+    }
+
+    fn in_namespace_scope(
+        self,
+        scope: Def,
+        namespace: NamespaceId,
+        name: Name,
+        want: Want,
+        search: &mut Search,
+    ) -> Option<Symbol> {
+        let program = self.program;
+        let rules = program.rules(scope);
+        let declared = self.declared(Container::Namespace(namespace), name, want, scope);
+        if matches!(&declared, Some(Symbol::Defs(defs)) if defs[0].file == scope.file) {
+            return declared;
+        }
+        if let Some(found) = self.named_import(scope, name, want, search).or(declared) {
+            return Some(found);
+        }
+        let declares_child = |child: &NamespaceId| {
+            rules.has(Features::NESTED_NAMESPACES)
+                || program.namespaces[*child].parts.iter().any(|&part| program.parent(part) == Some(scope))
+        };
+        if let Some(child) =
+            program.namespaces.child(namespace, name).filter(declares_child).filter(|_| want != Want::Callee)
+        {
+            return Some(Symbol::Namespace(child));
+        }
+        if let Some(found) = self.wildcard_import(scope, name, want, search) {
+            return Some(found);
+        }
+        if !rules.has(Features::NESTED_NAMESPACES) {
+            return None;
+        }
+        // `namespace A.B.C` also opens A.B and A, which have no declaration of their own here.
+        let next_written = program.parent(scope).and_then(|parent| program.namespace_of.get(&parent).copied());
+        let above =
+            std::iter::successors(program.namespaces[namespace].parent, |&outer| program.namespaces[outer].parent);
+        above
+            .take_while(|&outer| Some(outer) != next_written)
+            .find_map(|outer| self.namespace_member_with(outer, name, want, search))
+    }
+
+    fn in_prelude(self, scope: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
+        let program = self.program;
+        let importers = program.global_importers.get(&program.file(scope).module).into_iter().flatten();
+        let mut others =
+            importers.filter(|&&file| file != scope.file && program.family(Def::module(file)) == program.family(scope));
+        if let Some(found) = others.find_map(|&file| self.global_import(file, name, want, search)) {
+            return Some(found);
+        }
+        let mut prelude = program.file(scope).scopes.prelude.iter();
+        if let Some(found) =
+            prelude.find_map(|&namespace| self.declared(Container::Namespace(namespace), name, want, scope))
+        {
+            return Some(found);
+        }
+        // A fully qualified name starts at the root.
+        let root = program.namespaces.root(program.family(scope))?;
+        let is_qualifier = want != Want::Callee && program.rules(scope).has(Features::OPEN_NAMESPACES);
+        program.namespaces.child(root, name).filter(|_| is_qualifier).map(Symbol::Namespace)
+    }
+
+    /// What a container itself declares under a name, of what `from` can see.
+    fn declared(self, container: Container, name: Name, want: Want, from: Def) -> Option<Symbol> {
+        let program = self.program;
+        let all = program.members(container, name);
+        let rules = program.rules(*all.first()?);
+        let is_visible = |def: Def| {
+            let is_file_private = program[def].is(Modifiers::PRIVATE) && rules.has(Features::OPEN_NAMESPACES);
+            def.file == from.file
+                || (!is_file_private && (!rules.has(Features::OPEN_NAMESPACES) || program.can_see(from, def)))
+        };
+        let mut defs: Defs =
+            all.iter().copied().filter(|&def| want.accepts(&program[def], rules) && is_visible(def)).collect();
+        if defs.len() > 1 {
+            self.keep_nearest(&mut defs, want, from);
+        }
+        (!defs.is_empty()).then_some(Symbol::Defs(defs))
+    }
+
+    /// Of declarations that share a full name, keeps those that `from` most likely means.
+    fn keep_nearest(self, defs: &mut Defs, want: Want, from: Def) {
+        let program = self.program;
+        let rules = program.rules(from);
+        let from_path = program.file(from).source.path.as_bytes();
+        let nearness = |def: Def| {
+            let declaration = &program[def];
+            let is_wanted_kind = want.is_type() == (declaration.kind.is_type() || declaration.kind == UnitKind::Alias);
+            let is_overload = declaration.kind.is_callable() && rules.has(Features::OVERLOADING);
+            let path = program.file(def).source.path.as_bytes();
+            let shared = path.iter().zip(from_path).take_while(|(one, other)| one == other);
+            let shared_folders = shared.filter(|(byte, _)| **byte == b'/').count();
+            let place = (def.file == from.file, program.file(def).module == program.file(from).module, shared_folders);
+            (
+                is_wanted_kind || rules.has(Features::REBINDING),
+                !program.is_library(def),
+                (!is_overload).then_some(place),
+            )
+        };
+        let best = defs.iter().map(|&def| nearness(def)).max();
+        defs.retain(|def| Some(nearness(*def)) == best);
+    }
+}
