@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::index::FileLabel;
 use crate::model::stored::FileRecord;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
 pub struct Project {
     pub id: i32,
     /// Unique across databases.
@@ -73,10 +73,8 @@ impl Catalog {
         let present = session.all::<Project>(select_projects!("WHERE id = $1").bind(project.id))?.pop();
         let project =
             present.ok_or_else(|| Error::UnknownProject { given: project.root.clone(), known: Vec::new() })?;
-        let is_same = |known: &Project| {
-            (&known.token, known.generation, &known.root) == (&project.token, project.generation, &project.root)
-        };
-        if let Some(known) = known.filter(|known| is_same(&known.project)) {
+        // A crash of the server can undo the last generation and free its number, so the time is compared too.
+        if let Some(known) = known.filter(|known| known.project == project) {
             return Ok(known);
         }
         let query = sqlx::query(

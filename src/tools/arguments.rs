@@ -39,9 +39,9 @@ pub fn schema_of<T: JsonSchema>() -> Arguments {
 fn flatten(property: &Value) -> Value {
     let mut flat = Arguments::new();
     for (keyword, value) in property.as_object().into_iter().flatten() {
-        let not_null = value.as_array().into_iter().flatten().filter(|item| !item.is_null() && *item != "null");
+        let mut not_null = value.as_array().into_iter().flatten().filter(|item| !item.is_null() && *item != "null");
         let value = match keyword.as_str() {
-            "type" if value.is_array() => not_null.cloned().next().unwrap_or_default(),
+            "type" if value.is_array() => not_null.next().cloned().unwrap_or_default(),
             "enum" => not_null.cloned().collect(),
             "items" => flatten(value),
             "description" => value.as_str().unwrap_or_default().replace('\n', " ").into(),

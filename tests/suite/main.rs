@@ -1,15 +1,49 @@
 //! Tests of the real binary against a real, managed PostgreSQL. Each Markdown case under
 //! `tests/specs` is a test of its own: `cargo test --test suite -- java/calls` runs some of them.
 
+/// Lists a module's functions as tests. One that is left out of the list is reported as dead code.
+macro_rules! tests {
+    ($($test:ident),+ $(,)?) => {
+        pub fn trials() -> Vec<libtest_mimic::Trial> {
+            let module = module_path!().trim_start_matches("suite::");
+            vec![$(libtest_mimic::Trial::test(format!("{module}::{}", stringify!($test)), || {
+                $test();
+                Ok(())
+            })),+]
+        }
+    };
+}
+
+mod analyses;
+mod bad_input;
+mod database;
+mod files;
+mod flows;
+mod layering;
+mod protocol;
+mod search;
 mod spec;
 mod support;
+mod tools;
 
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
 
 fn main() -> ExitCode {
-    let trials = spec::trials();
+    let modules = [
+        analyses::trials,
+        bad_input::trials,
+        database::trials,
+        files::trials,
+        flows::trials,
+        layering::trials,
+        protocol::trials,
+        search::trials,
+        spec::trials,
+        tools::trials,
+    ];
+    let trials = modules.into_iter().flat_map(|trials| trials()).collect();
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
     support::clean_up();
     conclusion.exit_code()

@@ -83,6 +83,17 @@ impl Home {
         command.env("CALLWEAVE_WAIT_SECONDS", "600");
         command
     }
+
+    /// The address of its running server.
+    pub fn url(&self) -> String {
+        let status = succeeded(self.command().args(["db", "status"]).output().unwrap());
+        status.lines().find_map(|line| line.strip_prefix("URL: ")).unwrap().to_owned()
+    }
+
+    pub fn sql(&self, statement: &str) -> String {
+        let mut psql = Command::new(downloads().join("postgresql-18/bin/psql"));
+        succeeded(psql.args([&self.url(), "-XAt", "-c", statement]).output().unwrap()).trim().to_owned()
+    }
 }
 
 impl Drop for Home {
@@ -105,6 +116,22 @@ impl Project {
         project
     }
 
+    /// A copy of the demo application, which a test may edit.
+    pub fn library() -> Project {
+        let (project, original) = (Project::new(&[]), repository().join("tests/apps/library"));
+        for path in ["java", "xml", "properties"].into_iter().flat_map(|extension| files_under(&original, extension)) {
+            project.write(path.strip_prefix(&original).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
+        }
+        project
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, old: &str, new: &str) {
+        let text = fs::read_to_string(self.root.join(path)).unwrap();
+        assert_has(&text, old);
+        self.write(path, text.replacen(old, new, 1));
+    }
+
     pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -122,6 +149,21 @@ impl Project {
         succeeded(self.command(arguments).output().unwrap())
     }
 
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.run(&[arguments, &["--json"]].concat())).unwrap()
+    }
+
+    /// A tool's reply, as an agent gets it.
+    pub fn call(&self, tool: &str, arguments: Value) -> String {
+        self.run(&["call", tool, &arguments.to_string()])
+    }
+
+    /// The message of a call that must be refused as a wrong request.
+    #[track_caller]
+    pub fn refusal(&self, tool: &str, arguments: Value) -> String {
+        failed(&mut self.command(&["call", tool, &arguments.to_string()]), 2)
+    }
+
     pub fn export(&self, what: &str) -> Vec<Value> {
         self.run(&["export", what]).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
@@ -131,6 +173,31 @@ impl Project {
 pub fn succeeded(output: Output) -> String {
     assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// The message of a command that must fail with this exit code.
+#[track_caller]
+pub fn failed(command: &mut Command, code: i32) -> String {
+    let output = command.output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(code), "{message}{}", String::from_utf8_lossy(&output.stdout));
+    assert!(output.stdout.is_empty());
+    message
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "`{part}` should not be in:\n{text}");
+}
+
+/// One field of each record.
+pub fn column(records: &[Value], name: &str) -> Vec<String> {
+    records.iter().map(|record| field(record, name)).collect()
 }
 
 /// The files under a folder that have this extension, sorted.

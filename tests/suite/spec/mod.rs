@@ -2,16 +2,17 @@
 
 mod lists;
 mod markdown;
+mod own_tests;
 mod sites;
 
 use libtest_mimic::Trial;
 
 use crate::support::{Project, files_under, repository};
-pub use markdown::{Case, parse};
+use markdown::{Case, parse};
 
 pub fn trials() -> Vec<Trial> {
     let folder = repository().join("tests/specs");
-    let mut trials = Vec::new();
+    let mut trials = own_tests::trials();
     for path in files_under(&folder, "md").into_iter().filter(|path| !path.ends_with("README.md")) {
         let file = path.strip_prefix(&folder).unwrap().with_extension("").to_string_lossy().replace('\\', "/");
         match parse(&std::fs::read_to_string(&path).unwrap()) {
@@ -28,7 +29,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Every way in which the product's answer differs from what the case expects.
-pub fn faults(case: &Case) -> Vec<String> {
+fn faults(case: &Case) -> Vec<String> {
     let files: Vec<(&str, &str)> = case.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
     let project = Project::new(&files);
     let mut faults = sites::faults(&project, &files);

@@ -1,0 +1,70 @@
+//! Traces at their limits. Their ordinary text is specified in `tests/specs/spine/traces.md`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, assert_has, assert_lacks};
+
+tests![
+    the_depth_limit_hides_nothing_that_a_short_path_reaches,
+    a_graph_with_countless_paths_is_walked_once,
+    up_leads_to_the_entry_points,
+    no_callers_comes_with_the_unresolved_namesakes,
+    long_replies_come_in_pages_that_add_up,
+];
+
+fn the_depth_limit_hides_nothing_that_a_short_path_reaches() {
+    let project =
+        Project::new(&[("a.py", "def a(): b(); c()\ndef b(): c()\ndef c(): d()\ndef d(): e()\ndef e(): pass\n")]);
+    let trace = project.run(&["trace", "a.py:1", "--depth", "2"]);
+    assert_has(
+        &trace,
+        "  1: b  a.py:2\n    2: c [see below]  a.py:3\n  1: c  a.py:3\n    3: d [depth limit]  a.py:4\n",
+    );
+    assert_has(&trace, "stops at depth 2");
+}
+
+fn a_graph_with_countless_paths_is_walked_once() {
+    let level = |n: usize| format!("def a{n}(): a{0}(); b{0}()\ndef b{n}(): a{0}(); b{0}()\n", n + 1);
+    let text = (0..60).map(level).collect::<String>() + "def a60(): pass\ndef b60(): pass\n";
+    let trace = Project::new(&[("a.py", &text)]).json(&["trace", "a0", "--depth", "100"]);
+    assert_eq!(trace["steps"].as_array().unwrap().len(), 1 + 2 + 59 * 4);
+}
+
+fn up_leads_to_the_entry_points() {
+    let trace = Project::library().run(&["trace", "MailNotices.send", "--direction", "up"]);
+    for part in ["POST /loans]", "scheduled_job", "DefaultLoanService.java:39", "No unresolved site"] {
+        assert_has(&trace, part);
+    }
+    assert_lacks(&trace, "DELETE");
+}
+
+fn no_callers_comes_with_the_unresolved_namesakes() {
+    let project = Project::new(&[("a.py", "class A:\n    def ship(self): pass\n\ndef go(thing):\n    thing.ship()\n")]);
+    assert_has(&project.run(&["trace", "A.ship", "--direction", "up"]), "may also lead here: ship at a.py:5");
+    assert_has(&project.run(&["symbol", "A.ship"]), "No callers. Unresolved sites that share its name: 1.");
+}
+
+fn long_replies_come_in_pages_that_add_up() {
+    let calls: String = (0..1500).map(|n| format!("    step_{n}()\n")).collect();
+    let steps: String = (0..1500).map(|n| format!("def step_{n}(): pass\n")).collect();
+    let project = Project::new(&[("a.py", &format!("def start():\n{calls}{steps}"))]);
+
+    let (mut lines, mut cursor) = (Vec::new(), Some("0".to_owned()));
+    while let Some(at) = cursor.take() {
+        let page = project.call("trace_call_tree", json!({ "target": "start", "cursor": at }));
+        assert!(page.len() <= 30_000);
+        cursor = page.rsplit_once("cursor=").map(|(_, rest)| rest.trim().trim_end_matches('.').to_owned());
+        lines.extend(page.lines().skip(1).filter(|line| !line.starts_with("Cut after")).map(str::to_owned));
+    }
+    assert_eq!(lines, project.run(&["trace", "start"]).lines().skip(1).collect::<Vec<_>>());
+
+    let (mut steps, mut cursor) = (Vec::new(), json!(0));
+    while !cursor.is_null() {
+        let page = project.call("trace_call_tree", json!({ "target": "start", "format": "json", "cursor": cursor }));
+        assert!(page.len() <= 30_000);
+        let page: Value = serde_json::from_str(&page).unwrap();
+        steps.extend(page["steps"].as_array().unwrap().clone());
+        cursor = page["next_cursor"].clone();
+    }
+    assert_eq!(Value::from(steps), project.json(&["trace", "start"])["steps"]);
+}
