@@ -48,10 +48,17 @@ fn open_up(folder: &Path) {
 /// PostgreSQL is downloaded once for each user, and kept between runs.
 pub fn downloads() -> PathBuf {
     #[cfg(unix)]
-    let user = nix::unistd::geteuid().to_string();
+    {
+        use std::os::unix::fs::MetadataExt;
+        let user = nix::unistd::geteuid();
+        let folder = std::env::temp_dir().join(format!("callweave-test-downloads-{user}"));
+        fs::create_dir_all(&folder).unwrap();
+        // Its name can be foreseen, and programs in it get run.
+        assert_eq!(folder.symlink_metadata().unwrap().uid(), user.as_raw(), "{folder:?} is another user's");
+        folder
+    }
     #[cfg(not(unix))]
-    let user = "shared";
-    std::env::temp_dir().join(format!("callweave-test-downloads-{user}"))
+    std::env::temp_dir().join("callweave-test-downloads")
 }
 
 pub fn clean_up() {
