@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_has, assert_lacks, column, failed};
+use crate::support::{Home, Project, assert_has, assert_lacks, column, failed};
 
 tests![
     an_analysis_is_checked_stored_and_given_back,
@@ -134,7 +134,9 @@ fn only_a_change_to_the_flow_makes_it_stale() {
 }
 
 fn an_analysis_outlives_its_route_its_folder_and_a_rebuild() {
-    let mut project = analysed_library();
+    // In the shared home, another test's copy of the library could be taken for the moved folder.
+    let mut project = Project { home: Home::new(), ..Project::library() };
+    project.call("submit_analysis", submission(&project, json!([loan_limit()])));
     project.run(&["index", "--rebuild"]);
     let renamed = project.root.with_file_name("renamed");
     fs::rename(&project.root, &renamed).unwrap();
