@@ -55,7 +55,7 @@ impl View<'_> {
             Export::Calls | Export::Edges => {
                 for batch in batches {
                     let mut edges = snapshot.edges_from(&batch)?;
-                    edges.retain(|edge| what == Export::Edges || edge.kind.runs());
+                    edges.retain(|edge| what == Export::Edges || is_written_call(edge.kind));
                     edges.sort_by_key(|edge| order.get(&edge.from));
                     for edge in &edges {
                         emit(edge_json(what, edge, unit(edge.from)?, unit(edge.to)?))?;
@@ -122,4 +122,8 @@ fn edge_json(what: Export, edge: &Edge, from: &PlacedUnit, to: &PlacedUnit) -> V
         "target_line": to.line, "target_name": to.name, "to": to.qualified_name, "via": edge.kind,
         "alternative": alternative,
     })
+}
+
+fn is_written_call(kind: EdgeKind) -> bool {
+    kind.runs() && !matches!(kind, EdgeKind::Implicit | EdgeKind::Inline)
 }

@@ -52,3 +52,17 @@ pub fn library(family: Family) -> &'static [ProjectFile] {
             .collect()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn library_declarations_are_valid_code() {
+        let families =
+            [Family::Java, Family::CSharp, Family::Python, Family::Script, Family::Go, Family::Rust, Family::C];
+        for file in families.into_iter().flat_map(library) {
+            assert_eq!(file.facts.problems, [], "in {}", file.path);
+        }
+    }
+}

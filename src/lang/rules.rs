@@ -28,7 +28,7 @@ pub struct Rules {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy)]
-    pub struct Features: u32 {
+    pub struct Features: u64 {
         /// A local's type follows its assignments and the tests on it, and results are inferred.
         /// Any library value may be one of the project's.
         const DYNAMIC = 1;
@@ -58,6 +58,34 @@ bitflags::bitflags! {
         const FUNCTIONAL_INTERFACES = 1 << 12;
         /// A variable can name a type, and type variables are declared as variables.
         const TYPES_ARE_VALUES = 1 << 13;
+        /// A function that is no method has a `this` of its own.
+        const FUNCTIONS_BIND_THIS = 1 << 14;
+        /// Named functions and array literals take their types from the place where they stand.
+        const CONTEXTUAL_TYPES = 1 << 15;
+        /// A function can be called with more or fewer arguments than it declares.
+        const ANY_ARGUMENT_COUNT = 1 << 16;
+        /// Static members belong to the class alone, and the others to its instances.
+        const STATICS_APART = 1 << 17;
+        /// Overloads are chosen as if a type parameter were its bound.
+        const ERASED_GENERICS = 1 << 18;
+        /// A primitive may be nullable or a pointer, which facts do not show.
+        const NULLABLE_PRIMITIVES = 1 << 19;
+        /// A case names an enum's constant without the enum.
+        const BARE_ENUM_CASES = 1 << 20;
+        /// `Outer.this` and `Shape.super` are expressions.
+        const QUALIFIED_THIS = 1 << 21;
+        /// By firm convention, only types have names like `Order`.
+        const CAPITALIZED_TYPES = 1 << 22;
+        /// `[Authorize]` may stand for `AuthorizeAttribute`.
+        const ATTRIBUTE_SUFFIX = 1 << 23;
+        /// Types of one name are told apart by their number of type parameters.
+        const GENERIC_ARITY = 1 << 24;
+        /// A private member can be overridden.
+        const PRIVATE_OVERRIDES = 1 << 25;
+        /// A name that is called and is not in scope cannot be the project's.
+        const COMPLETE_SCOPES = 1 << 26;
+        /// A wildcard import leaves out the names that start with an underscore.
+        const UNDERSCORE_PRIVACY = 1 << 27;
     }
 }
 
@@ -159,4 +187,25 @@ pub fn parent(path: &str) -> &str {
 /// `path`, then each path above it, ending with the empty one.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| parent(path)))
+}
+
+/// `path` as seen from `folder`, or from the project's root if it starts with a slash. One that
+/// leaves the project starts with `..`.
+pub fn joined(folder: &str, path: &str) -> String {
+    let start = if path.starts_with('/') { "" } else { folder };
+    let mut segments: Vec<&str> = Vec::new();
+    for segment in start.split('/').chain(path.split(['/', '\\'])) {
+        match segment {
+            "" | "." => {}
+            ".." if segments.pop_if(|last| *last != "..").is_some() => {}
+            _ => segments.push(segment),
+        }
+    }
+    segments.join("/")
+}
+
+/// How many folders two paths have in common, from the root.
+pub fn shared_folders(one: &str, other: &str) -> usize {
+    let shared = one.bytes().zip(other.bytes()).take_while(|(one, other)| one == other);
+    shared.filter(|(byte, _)| *byte == b'/').count()
 }

@@ -42,8 +42,10 @@ impl Resolver<'_> {
             _ if value == parameter => Some(cost::EXACT),
             _ if is_object => Some(cost::OBJECT),
             (_, Ty::Unknown | Ty::Opaque(_) | Ty::This) | (Ty::This, _) => Some(cost::UNSURE),
-            (Ty::Null, _) => (!self.is_primitive(parameter, place) || !rules.has(Features::METHODS_APART))
-                .then_some(cost::STEP + self.is_primitive(parameter, place) as u32),
+            (Ty::Null, _) => (!self.is_primitive(parameter, place)
+                || rules.has(Features::NULLABLE_PRIMITIVES)
+                || rules.has(Features::DYNAMIC))
+            .then_some(cost::STEP + self.is_primitive(parameter, place) as u32),
             (Ty::Union(options), _) => options
                 .iter()
                 .map(|option| self.fit(option, parameter, open, place))
@@ -64,7 +66,7 @@ impl Resolver<'_> {
         let costs: Option<Vec<u32>> =
             bounds.map(|bound| self.fit(value, &bound.with_parts(Default::default()), open, place)).collect();
         // Java erases a type parameter to its bound. Elsewhere it takes the argument's own type.
-        match self.program.rules(place).has(Features::METHODS_APART) {
+        match self.program.rules(place).has(Features::ERASED_GENERICS) {
             true => Some(costs?.into_iter().max().unwrap_or(cost::OBJECT - 1) + cost::GENERIC),
             false => costs.map(|_| cost::GENERIC),
         }

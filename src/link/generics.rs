@@ -76,42 +76,8 @@ impl Resolver<'_> {
 
     /// Binds the `open` parameters in `pattern` by matching it with `actual`.
     pub(super) fn infer(self, pattern: &Ty, actual: &Ty, open: &[Ty], bindings: &mut Bindings) {
-        if actual.is_vague() && !matches!(actual, Ty::Opaque(_)) || !pattern.any(&|part| open.contains(part)) {
-            return;
-        }
-        let mut pairwise = |patterns: &[Ty], actuals: &[Ty]| {
-            patterns.iter().zip(actuals).for_each(|(pattern, actual)| self.infer(pattern, actual, open, bindings));
-        };
-        match (pattern, actual) {
-            (Ty::Parameter(..), _) => {
-                if bindings.get(pattern).is_none_or(Ty::is_vague) {
-                    bindings.set(pattern.clone(), actual.clone());
-                }
-            }
-            (Ty::Union(options) | Ty::Intersection(options), _) => {
-                // `T | Promise<T>`: a shape that matches wins over the bare parameter.
-                let (bare, shaped): (Vec<&Ty>, Vec<&Ty>) =
-                    options.iter().partition(|option| matches!(option, Ty::Parameter(..)));
-                shaped.into_iter().chain(bare).for_each(|option| self.infer(option, actual, open, bindings));
-            }
-            (_, Ty::Union(options)) => options.iter().for_each(|option| self.infer(pattern, option, open, bindings)),
-            (_, Ty::Opaque(_)) => pairwise(pattern.parts(), &vec![actual.clone(); pattern.parts().len()]),
-            (Ty::Tuple(patterns), Ty::Tuple(actuals)) | (Ty::Foreign(_, patterns), Ty::Foreign(_, actuals)) => {
-                pairwise(patterns, actuals)
-            }
-            (Ty::Instance(def, patterns) | Ty::Class(def, patterns), _)
-                if let Some(actuals) = self.arguments_as(actual, *def) =>
-            {
-                pairwise(patterns, &actuals);
-            }
-            _ => {
-                if let (Some(patterns), Some(actuals)) = (self.function_shape(pattern), self.function_shape(actual)) {
-                    pairwise(&patterns, &actuals);
-                }
-            }
-        }
+        Inference { resolver: self, open, bindings, steps: 0 }.unify(pattern, actual);
     }
-
     /// The result and then the parameters of whatever can be called, or can be given a lambda.
     pub fn function_shape(self, ty: &Ty) -> Option<Args> {
         let program = self.program;
@@ -166,5 +132,63 @@ impl Resolver<'_> {
         members.find(|&member| {
             program[member].kind == UnitKind::Method && program[member].is(crate::model::facts::Modifiers::ABSTRACT)
         })
+    }
+}
+
+/// One match of a declared type with an actual one.
+struct Inference<'a> {
+    resolver: Resolver<'a>,
+    open: &'a [Ty],
+    bindings: &'a mut Bindings,
+    steps: u32,
+}
+
+impl Inference<'_> {
+    fn unify(&mut self, pattern: &Ty, actual: &Ty) {
+        // Function types can unfold into each other for ever.
+        const MAX_STEPS: u32 = 100;
+        if matches!(actual, Ty::Unknown | Ty::Null)
+            || self.steps > MAX_STEPS
+            || !pattern.any(&|part| self.open.contains(part))
+        {
+            return;
+        }
+        self.steps += 1;
+        let resolver = self.resolver;
+        match (pattern, actual) {
+            (Ty::Parameter(..), _) => {
+                if self.bindings.get(pattern).is_none_or(Ty::is_vague) {
+                    self.bindings.set(pattern.clone(), actual.clone());
+                }
+            }
+            (Ty::Union(options) | Ty::Intersection(options), _) => {
+                // `T | Promise<T>`: a shape that matches wins over the bare parameter.
+                let (bare, shaped): (Vec<&Ty>, Vec<&Ty>) =
+                    options.iter().partition(|option| matches!(option, Ty::Parameter(..)));
+                shaped.into_iter().chain(bare).for_each(|option| self.unify(option, actual));
+            }
+            (_, Ty::Union(options)) => options.iter().for_each(|option| self.unify(pattern, option)),
+            (_, Ty::Opaque(_)) => pattern.parts().iter().for_each(|part| self.unify(part, actual)),
+            (Ty::Tuple(patterns), Ty::Tuple(actuals)) | (Ty::Foreign(_, patterns), Ty::Foreign(_, actuals)) => {
+                self.pairwise(patterns, actuals)
+            }
+            (Ty::Instance(def, patterns) | Ty::Class(def, patterns), _)
+                if let Some(actuals) = resolver.arguments_as(actual, *def) =>
+            {
+                self.pairwise(patterns, &actuals);
+            }
+            (Ty::Class(..), _) => {}
+            _ => {
+                if let (Some(patterns), Some(actuals)) =
+                    (resolver.function_shape(pattern), resolver.function_shape(actual))
+                {
+                    self.pairwise(&patterns, &actuals);
+                }
+            }
+        }
+    }
+
+    fn pairwise(&mut self, patterns: &[Ty], actuals: &[Ty]) {
+        patterns.iter().zip(actuals).for_each(|(pattern, actual)| self.unify(pattern, actual));
     }
 }

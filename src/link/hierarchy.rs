@@ -135,7 +135,7 @@ impl Resolver<'_> {
             }
             let has_own_this = declaration.kind.is_callable()
                 && !declaration.is(Modifiers::LEXICAL_THIS)
-                && program.rules(outer).has(Features::EXPLICIT_EXPORTS);
+                && program.rules(outer).has(Features::FUNCTIONS_BIND_THIS);
             if has_own_this && program.owner(outer).is_none() {
                 return declaration.is(Modifiers::UNSCOPED).then(|| self.holder_type(outer));
             }

@@ -14,6 +14,8 @@ use crate::model::{Name, name};
 /// Paths into a library stop growing here; their start says all that rules need.
 const MAX_PATH_BYTES: usize = 120;
 const MAX_DEPTH: u32 = 6;
+/// The member by which a library's declarations name the result of a function type.
+const RESULT_MEMBER: &str = "return$";
 
 /// A declaration as seen through a receiver.
 #[derive(Clone, Debug)]
@@ -60,6 +62,10 @@ impl Resolver<'_> {
         let inner = |ty: &Ty| self.members_within(ty, name, want, from, depth + 1);
         match receiver {
             _ if depth > MAX_DEPTH => Found::Unknown,
+            Ty::Class(..) if name == "prototype" => Found::Value(receiver.instance()),
+            Ty::Function(_) | Ty::Lambda(_) | Ty::Callable(..) if name == RESULT_MEMBER => {
+                Found::Value(self.function_shape(receiver).unwrap_or_default().at(0))
+            }
             Ty::Instance(def, _) | Ty::Class(def, _) => {
                 match self.declared_members(*def, receiver, name, want, false) {
                     Found::Missing if let Some(made_from) = self.underlying(receiver) => inner(&made_from),
@@ -116,7 +122,9 @@ impl Resolver<'_> {
                 let is_overload = defs
                     .first()
                     .is_none_or(|&first| declaration.kind.is_callable() || program.owner(first) == Some(owner));
-                if want.accepts(declaration, rules) && !is_explicit_implementation && is_overload {
+                let is_on_other_side = rules.has(Features::STATICS_APART)
+                    && declaration.is(Modifiers::STATIC) != matches!(receiver, Ty::Class(..));
+                if want.accepts(declaration, rules) && !is_explicit_implementation && is_overload && !is_on_other_side {
                     defs.push(member);
                 }
             }

@@ -162,7 +162,7 @@ impl Resolver<'_> {
         let is_function_field = in_interface && program[base].kind == UnitKind::Field && rules.has(Features::DYNAMIC);
         if !is_open
             || !(self.can_be_virtual(base) || is_function_field)
-            || (program[base].is(Modifiers::PRIVATE) && !rules.has(Features::NESTED_NAMESPACES))
+            || (program[base].is(Modifiers::PRIVATE) && !rules.has(Features::PRIVATE_OVERRIDES))
         {
             return false;
         }

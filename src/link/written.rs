@@ -27,6 +27,8 @@ pub(super) struct TypeReader<'p, 'm> {
     resolver: Resolver<'p>,
     steps: u32,
     aliases: Vec<Def>,
+    /// The arguments of the alias that is being read, so that `T["item"]` looks into the argument.
+    alias_arguments: Bindings,
     /// Where to note each declaration that the written type names.
     mentions: Option<&'m mut Vec<(TypeId, Def)>>,
 }
@@ -38,7 +40,7 @@ impl<'p> Resolver<'p> {
     }
 
     pub(super) fn type_reader<'m>(self, mentions: Option<&'m mut Vec<(TypeId, Def)>>) -> TypeReader<'p, 'm> {
-        TypeReader { resolver: self, steps: 0, aliases: Vec::new(), mentions }
+        TypeReader { resolver: self, steps: 0, aliases: Vec::new(), alias_arguments: Bindings::default(), mentions }
     }
 
     pub fn signature(self, def: Def) -> Arc<Signature> {
@@ -128,7 +130,10 @@ impl TypeReader<'_, '_> {
             TypeRef::Of(node) => resolver.expression_type(scope, node),
             TypeRef::ClassOf(instance) => self.read(scope, instance).class(),
             TypeRef::Member { object, name } => match resolver.spend() {
-                Some(resolver) => resolver.member_type(&self.read(scope, object), name, scope),
+                Some(resolver) => {
+                    let object = self.read(scope, object);
+                    resolver.member_type(&self.alias_arguments.substitute(&object), name, scope)
+                }
                 None => Ty::Unknown,
             },
             TypeRef::Literal(literal) => resolver.literal_type(scope, literal),
@@ -144,7 +149,7 @@ impl TypeReader<'_, '_> {
     fn named(&mut self, scope: Def, id: TypeId, qualifier: Option<TypeId>, name: Name, arguments: Args) -> Ty {
         let resolver = self.resolver;
         let rules = resolver.program.rules(scope);
-        let counts_arguments = rules.has(Features::OVERLOADING | Features::NESTED_NAMESPACES);
+        let counts_arguments = rules.has(Features::GENERIC_ARITY);
         let qualifier = qualifier.map(|qualifier| self.read(scope, qualifier));
         let find = |want: Want| match &qualifier {
             None => resolver.lookup(scope, name, want),
@@ -177,12 +182,17 @@ impl TypeReader<'_, '_> {
             UnitKind::Alias if self.aliases.contains(&def) => Ty::Unknown,
             UnitKind::Alias => {
                 self.aliases.push(def);
-                let target = declaration.ty.map(|ty| self.read(def, ty)).unwrap_or_default();
                 let arguments = self.with_defaults(def, arguments);
+                let given: Vec<Ty> = arguments.iter().map(|ty| self.alias_arguments.substitute(ty)).collect();
+                let own = Bindings::of(resolver.declared_parameters(def), &given);
+                let outer = std::mem::replace(&mut self.alias_arguments, own);
+                let target = declaration.ty.map(|ty| self.read(def, ty)).unwrap_or_default();
+                self.alias_arguments = outer;
                 self.aliases.pop();
                 self.instantiate_alias(def, target, arguments)
             }
-            UnitKind::Variable => match resolver.value_type(def) {
+            // The variable's own type may name the one being read, so this takes fuel.
+            UnitKind::Variable => match resolver.spend().map(|resolver| resolver.value_type(def)).unwrap_or_default() {
                 class @ (Ty::Class(..) | Ty::Union(_)) if arguments.is_empty() => class.instance(),
                 Ty::Class(class, _) => Ty::Instance(class, arguments),
                 Ty::Opaque(path) | Ty::Foreign(path, _) => Ty::Foreign(path, arguments),

@@ -12,7 +12,12 @@ pub static RULES: Rules = Rules {
     features: Features::MEMBERS_IN_SCOPE
         .union(Features::OVERLOADING)
         .union(Features::NESTED_NAMESPACES)
-        .union(Features::OPEN_NAMESPACES),
+        .union(Features::OPEN_NAMESPACES)
+        .union(Features::NULLABLE_PRIMITIVES)
+        .union(Features::ATTRIBUTE_SUFFIX)
+        .union(Features::GENERIC_ARITY)
+        .union(Features::PRIVATE_OVERRIDES)
+        .union(Features::COMPLETE_SCOPES),
     known: KnownTypes {
         object: "System/Object",
         text: "System/String",

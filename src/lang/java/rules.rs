@@ -13,7 +13,12 @@ pub static RULES: Rules = Rules {
         .union(Features::METHODS_APART)
         .union(Features::OPEN_NAMESPACES)
         .union(Features::VIRTUAL_BY_DEFAULT)
-        .union(Features::FUNCTIONAL_INTERFACES),
+        .union(Features::FUNCTIONAL_INTERFACES)
+        .union(Features::ERASED_GENERICS)
+        .union(Features::BARE_ENUM_CASES)
+        .union(Features::QUALIFIED_THIS)
+        .union(Features::CAPITALIZED_TYPES)
+        .union(Features::COMPLETE_SCOPES),
     known: KnownTypes {
         object: "java/lang/Object",
         text: "java/lang/String",

@@ -17,7 +17,8 @@ pub static RULES: Rules = Rules {
         .union(Features::SELF_PARAMETER)
         .union(Features::VIRTUAL_BY_DEFAULT)
         .union(Features::INHERITED_CONSTRUCTORS)
-        .union(Features::TYPES_ARE_VALUES),
+        .union(Features::TYPES_ARE_VALUES)
+        .union(Features::UNDERSCORE_PRIVACY),
     known: KnownTypes {
         object: "<library>/builtins/object",
         text: "<library>/builtins/str",

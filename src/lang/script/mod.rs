@@ -8,6 +8,7 @@ mod jsx;
 mod modules;
 mod patterns;
 mod repairs;
+mod resolution;
 pub mod rules;
 mod statements;
 #[cfg(test)]

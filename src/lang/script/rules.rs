@@ -1,45 +1,44 @@
 //! How TypeScript and JavaScript find names.
 
-use crate::lang::rules::{Features, KnownTypes, Modules, Protocols, Rules};
-use crate::model::{Dialect, ProjectFile};
+use super::resolution::{AMBIENT, Resolution};
+use crate::lang::rules::{Features, KnownTypes, Protocols, Rules};
+use crate::model::Dialect;
 
 pub static RULES: Rules = Rules {
-    library: &[],
+    library: &[include_str!("library/standard.stub"), include_str!("library/frameworks.stub")],
     library_dialect: Dialect::TypeScript,
-    modules: |_, _| Box::new(Files),
-    prelude: &[],
+    modules: |files, workspace| Box::new(Resolution::new(files, workspace)),
+    prelude: &["<library>/global", AMBIENT],
     features: Features::DYNAMIC
         .union(Features::EXPLICIT_EXPORTS)
         .union(Features::VIRTUAL_BY_DEFAULT)
-        .union(Features::INHERITED_CONSTRUCTORS),
+        .union(Features::INHERITED_CONSTRUCTORS)
+        .union(Features::FUNCTIONS_BIND_THIS)
+        .union(Features::CONTEXTUAL_TYPES)
+        .union(Features::ANY_ARGUMENT_COUNT)
+        .union(Features::STATICS_APART),
     known: KnownTypes {
         object: "",
-        text: "string",
+        text: "<library>/global/String",
         boolean: "boolean",
         integer: "number",
         double: "number",
-        array: "",
-        tuple: "",
-        set: "",
-        map: "",
-        stream: "",
+        array: "<library>/global/Array",
+        tuple: "<library>/global/Array",
+        set: "<library>/global/Set",
+        map: "<library>/global/Map",
+        stream: "<library>/global/Generator",
         class: "",
-        promise: "",
+        promise: "<library>/global/Promise",
     },
-    protocols: Protocols::NONE,
-    type_aliases: &[],
-    conversions: &[],
-    reflective: &[],
+    protocols: Protocols {
+        element: &[&["item$"], &["[Symbol.iterator]", "item$"], &["[Symbol.asyncIterator]", "item$"]],
+        index: &[&["this[]"]],
+        awaited: &[&["awaited$"]],
+        call: "()",
+        ..Protocols::NONE
+    },
+    type_aliases: &[("string", "<library>/global/String")],
+    conversions: &[("number", &[]), ("boolean", &[]), ("bigint", &[]), ("symbol", &[]), ("void", &[])],
+    reflective: &["global.eval", "Reflect.apply", "Reflect.construct"],
 };
-
-struct Files;
-
-impl Modules for Files {
-    fn namespace(&self, file: &ProjectFile) -> String {
-        file.path.clone()
-    }
-
-    fn locate(&self, _: &str, _: &ProjectFile, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-}

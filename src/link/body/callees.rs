@@ -349,7 +349,7 @@ impl Walker<'_, '_> {
             } else {
                 !is_member || self.rules.has(Features::MEMBERS_IN_SCOPE) && program[def].is(Modifiers::STATIC)
             };
-            let ignores_count = self.rules.has(Features::EXPLICIT_EXPORTS) || is_extension;
+            let ignores_count = self.rules.has(Features::ANY_ARGUMENT_COUNT) || is_extension;
             let bound = if is_member { Ty::This } else { Ty::Unknown };
             has_form
                 && program.can_see(self.def, def)
@@ -358,7 +358,7 @@ impl Walker<'_, '_> {
         let named = program.callables_named(program.family(self.def), call.name).iter().copied();
         // A static language finds every name that the project declares, so the rest are a library's.
         let is_complete = reason != GapReason::UnknownReceiver
-            && self.rules.has(Features::OPEN_NAMESPACES)
+            && self.rules.has(Features::COMPLETE_SCOPES)
             && self.facts.problems.is_empty();
         let candidates: Defs = if self.links.is_none() || is_complete && !call.has_receiver {
             Defs::new()

@@ -160,7 +160,7 @@ impl Walker<'_, '_> {
             Node::New { ty, .. } if self.facts[ty] == TypeRef::Unknown => (Form::Deferred, Ty::Unknown),
             Node::Object(_) if self.rules.has(Features::DYNAMIC) => (Form::Deferred, Ty::Object(Args::NONE)),
             Node::Collection { kind: Collection::List, element: None, .. }
-                if self.rules.has(Features::EXPLICIT_EXPORTS) =>
+                if self.rules.has(Features::CONTEXTUAL_TYPES) =>
             {
                 (Form::Deferred, self.resolver.known(self.def, self.rules.known.array, []))
             }
@@ -214,6 +214,7 @@ impl Walker<'_, '_> {
             if index == 0 {
                 self.remaining_arguments(callee, arguments, &mut types, expected);
             }
+            self.bind_defaults(callee);
             resolver.infer(&callee.result, expected, &callee.open, &mut callee.bindings);
             results.push(closed(callee, &callee.result));
         }
@@ -222,6 +223,18 @@ impl Walker<'_, '_> {
         }
         self.note_call(node, name, callees, dispatches);
         self.either(results).or(Ty::Unknown)
+    }
+
+    /// A type parameter that no argument has bound takes its default.
+    fn bind_defaults(&self, callee: &mut Callee) {
+        let Some(function) = callee.matched else { return };
+        for declared in &self.program[function].type_parameters {
+            let parameter = Ty::Parameter(function, declared.name);
+            if let Some(default) = declared.default.filter(|_| callee.bindings.get(&parameter).is_none()) {
+                let value = closed(callee, &self.resolver.written(function, default));
+                callee.bindings.set(parameter, value);
+            }
+        }
     }
 
     fn remaining_arguments(&mut self, callee: &mut Callee, arguments: &[Argument], types: &mut [Ty], expected: &Ty) {

@@ -120,7 +120,7 @@ impl Walker<'_, '_> {
     /// C# lets `[Authorize]` stand for `AuthorizeAttribute`.
     fn annotation_type(&mut self, written: crate::model::facts::TypeId) -> Ty {
         if let TypeRef::Named { qualifier: None, name, .. } = self.facts[written]
-            && self.rules.has(Features::NESTED_NAMESPACES)
+            && self.rules.has(Features::ATTRIBUTE_SUFFIX)
             && let Some(crate::link::Symbol::Defs(defs)) = self.resolver.lookup(
                 self.scope,
                 crate::model::name(&format!("{name}Attribute")),

@@ -176,7 +176,7 @@ impl<'p, 'l> Walker<'p, 'l> {
     fn contextual_shape(&mut self) -> super::ty::Args {
         let declaration = &self.program[self.def];
         let lacks_types = declaration.parameters.iter().any(|parameter| parameter.ty.is_none());
-        if !(self.rules.has(Features::EXPLICIT_EXPORTS) && declaration.kind.is_callable() && lacks_types) {
+        if !(self.rules.has(Features::CONTEXTUAL_TYPES) && declaration.kind.is_callable() && lacks_types) {
             return Default::default();
         }
         let expected = match declaration.supertypes.first() {

@@ -52,7 +52,7 @@ impl Walker<'_, '_> {
             }
             // A case of a Java enum names its constant alone.
             Node::Name(constant)
-                if self.rules.has(Features::METHODS_APART) && self.refer_to_member(pattern, ty, constant) => {}
+                if self.rules.has(Features::BARE_ENUM_CASES) && self.refer_to_member(pattern, ty, constant) => {}
             _ => drop(self.evaluate_as(pattern, ty)),
         });
     }

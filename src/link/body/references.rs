@@ -59,7 +59,7 @@ impl Walker<'_, '_> {
         match want {
             Want::Callee => Found::Missing,
             _ if name.starts_with(char::is_uppercase)
-                && self.rules.has(Features::METHODS_APART)
+                && self.rules.has(Features::CAPITALIZED_TYPES)
                 && name.contains(char::is_lowercase) =>
             {
                 Found::Value(Ty::Foreign(name, Args::NONE))
@@ -90,7 +90,7 @@ impl Walker<'_, '_> {
     pub(super) fn member_as(&mut self, node: NodeId, object: NodeId, name: Name, expected: &Ty) -> Ty {
         let receiver = self.receiver(object, name);
         // Java's `Outer.this` and `Shape.super`.
-        if self.rules.has(Features::METHODS_APART) && (name == "this" || name == "super") {
+        if self.rules.has(Features::QUALIFIED_THIS) && (name == "this" || name == "super") {
             return receiver.def().map_or(receiver.instance(), |ty| self.resolver.own_type(ty));
         }
         if name == "__class__" {

@@ -158,9 +158,11 @@ impl Resolver<'_> {
             symbol if name == "default" => Some(symbol),
             Symbol::Namespace(namespace) => self.exported(namespace, name, want, search),
             Symbol::Foreign(path) => Some(Symbol::Foreign(dotted(&path, name))),
-            symbol => Some(self.member_type(&self.symbol_type(&symbol), name, module))
-                .filter(|ty| !ty.is_vague())
-                .map(Symbol::Value),
+            symbol => {
+                let resolver = self.spend()?;
+                let member = resolver.member_type(&resolver.symbol_type(&symbol), name, module);
+                (!member.is_vague()).then_some(Symbol::Value(member))
+            }
         }
     }
 
@@ -238,7 +240,7 @@ impl Resolver<'_> {
     fn through_wildcard(self, file: u32, index: u32, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
         let module = self.import_module(file, index, search)?;
         let rules = self.program.rules(Def::module(file));
-        if rules.has(Features::REBINDING) && name.starts_with('_') {
+        if rules.has(Features::UNDERSCORE_PRIVACY) && name.starts_with('_') {
             return None;
         }
         let found = self.symbol_member(&module, name, want, search)?;
@@ -262,7 +264,7 @@ impl Resolver<'_> {
         let foreign = || Symbol::Foreign(if item == "default" { name(&path()) } else { dotted(&path(), item) });
         let Some(module) = module else {
             let is_type_name =
-                want == Want::Callee && rules.has(Features::METHODS_APART) && item.starts_with(char::is_uppercase);
+                want == Want::Callee && rules.has(Features::CAPITALIZED_TYPES) && item.starts_with(char::is_uppercase);
             return (!is_type_name).then(foreign);
         };
         if let Some(found) = self.symbol_member(&module, item, want, search) {

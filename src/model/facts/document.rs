@@ -39,7 +39,7 @@ pub enum EntryKind {
 
 impl Document {
     /// The entries directly under `parent`, or at the top for `None`.
-    pub fn children(&self, parent: Option<EntryId>) -> impl Iterator<Item = EntryId> {
+    pub fn children(&self, parent: Option<EntryId>) -> impl Iterator<Item = EntryId> + Clone {
         let (mut next, end) = match parent {
             Some(parent) => (parent.0 + 1, parent.0 + 1 + self[parent].descendants),
             None => (0, self.entries.len() as u32),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+pub use crate::lang::rules::joined;
 use crate::model::ProjectFile;
 use crate::model::facts::{Document, EntryId, Facts};
 
@@ -98,21 +99,6 @@ pub fn folder_of(path: &str) -> &str {
 
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// `path` as seen from `folder`, or from the project's root if it starts with a slash. One that
-/// leaves the project starts with `..`.
-pub fn joined(folder: &str, path: &str) -> String {
-    let start = if path.starts_with('/') { "" } else { folder };
-    let mut segments: Vec<&str> = Vec::new();
-    for segment in start.split('/').chain(path.split(['/', '\\'])) {
-        match segment {
-            "" | "." => {}
-            ".." if segments.pop_if(|last| *last != "..").is_some() => {}
-            _ => segments.push(segment),
-        }
-    }
-    segments.join("/")
 }
 
 /// Replaces each property, which stands between `open` and `close`, by its value. `None` if one has none.
