@@ -61,6 +61,7 @@ pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
                 entry_points.push(EntryPoint {
                     kind: EntryKind::Root,
                     unit: unit.id,
+                    context: 0,
                     method: None,
                     path: None,
                     trigger: None,
@@ -90,6 +91,7 @@ fn row(project: &Project, entry: &Entry) -> EntryPoint {
     EntryPoint {
         kind: entry.kind,
         unit,
+        context: 0,
         method: entry.route.as_ref().map(|route| route.method.clone()),
         path: entry.route.as_ref().map(|route| route.path.clone()),
         trigger: entry.trigger.clone(),

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::summary::Summary;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Index {
     /// One for each file that was given, in the same order.
@@ -19,6 +21,8 @@ pub struct FileIndex {
     /// The edges that start in this file's units. Those of one unit are in the order that they run.
     pub edges: Vec<Edge>,
     pub gaps: Vec<Gap>,
+    /// Sorted by instance.
+    pub summaries: Vec<Summary>,
     /// How many of the file's calls go to libraries.
     pub external_sites: u32,
 }
@@ -84,6 +88,8 @@ pub struct Gap {
 pub struct EntryPoint {
     pub kind: EntryKind,
     pub unit: UnitId,
+    /// With `unit`, names the summary of its pipeline. A `root` has none, and so the plain context.
+    pub context: i64,
     /// The HTTP method, `*` for any. `None` unless it is an `api_endpoint`.
     pub method: Option<String>,
     /// The full path, with `{?}` for a part that cannot be evaluated.
@@ -124,6 +130,8 @@ macro_rules! worded {
         }
     };
 }
+
+pub(super) use worded;
 
 worded! {
     UnitKind {
@@ -167,6 +175,28 @@ worded! {
         Inline = "inline",
         /// Code that runs without a written call: a property, a decorator, a base constructor.
         Implicit = "implicit",
+        /// The hops below have no call in the source: a framework makes them. This one leads to the
+        /// handler of an entry point.
+        Handler = "handler",
+        Middleware = "middleware",
+        /// A filter, interceptor or guard that runs around a handler.
+        Filter = "filter",
+        /// Prepares a handler's arguments: a model attribute, a binder, a converter, a dependency.
+        Binding = "binding",
+        Validator = "validator",
+        ExceptionHandler = "exception_handler",
+        /// Advice from an aspect.
+        Aop = "aop",
+        /// From a request to its handler, within the process.
+        Mediator = "mediator",
+        /// A step that a mediator runs around every handler.
+        Behavior = "behavior",
+        /// From a publisher to a listener, within the process.
+        Event = "event",
+        /// From a sender to a consumer, through a broker.
+        Message = "message",
+        /// A library calls the project back: an ORM's interceptor, a service that loads users.
+        Hook = "hook",
         /// A type, field or variable is named.
         Reference = "reference",
         /// A field, property or variable is assigned.
@@ -239,7 +269,7 @@ impl EdgeKind {
     /// Whether code at the far end runs, or may run, because of this edge.
     pub fn runs(self) -> bool {
         use EdgeKind::*;
-        matches!(self, Call | Override | Di | Callback | Inline | Implicit)
+        !matches!(self, Reference | Write | Inherits | Implements | Overrides | Imports)
     }
 }
 

@@ -8,6 +8,7 @@ pub mod facts;
 pub mod index;
 mod language;
 pub mod stored;
+pub mod summary;
 mod text;
 pub mod workspace;
 

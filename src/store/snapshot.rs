@@ -107,6 +107,7 @@ impl Snapshot<'_> {
         let query = select!(entry_points "kind = ANY($2)").bind(self.project()).bind(kinds);
         let mut entries = self.session.map(query, |row| {
             Ok(EntryPoint {
+                context: 0,
                 kind: worded(row.try_get(0)?, EntryKind::of_word)?,
                 unit: UnitId(row.try_get(1)?),
                 method: row.try_get(2)?,
