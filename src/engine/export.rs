@@ -58,7 +58,7 @@ impl View<'_> {
                     edges.retain(|edge| what == Export::Edges || is_written_call(edge.kind));
                     edges.sort_by_key(|edge| order.get(&edge.from));
                     for edge in &edges {
-                        emit(edge_json(what, edge, unit(edge.from)?, unit(edge.to)?))?;
+                        emit(edge_json(edge, unit(edge.from)?, unit(edge.to)?))?;
                     }
                 }
             }
@@ -114,16 +114,15 @@ fn file_json(file: &FileRecord) -> Value {
     })
 }
 
-fn edge_json(what: Export, edge: &Edge, from: &PlacedUnit, to: &PlacedUnit) -> Value {
-    // `calls` is about what a compiler or container picks, so there every override is an alternative.
-    let alternative = edge.alternative || (what == Export::Calls && edge.kind == EdgeKind::Override);
+fn edge_json(edge: &Edge, from: &PlacedUnit, to: &PlacedUnit) -> Value {
     json!({
         "file": from.file, "line": edge.line, "from": from.qualified_name, "target_file": to.file,
         "target_line": to.line, "target_name": to.name, "to": to.qualified_name, "via": edge.kind,
-        "alternative": alternative,
+        "alternative": edge.alternative,
     })
 }
 
+/// `calls` is about what a compiler or container picks. The overrides that might run are among the `edges`.
 fn is_written_call(kind: EdgeKind) -> bool {
-    kind.runs() && !matches!(kind, EdgeKind::Implicit | EdgeKind::Inline)
+    kind.runs() && !matches!(kind, EdgeKind::Implicit | EdgeKind::Inline | EdgeKind::Override)
 }

@@ -8,6 +8,7 @@ mod csharp;
 mod documents;
 #[cfg(test)]
 mod dump;
+mod features;
 mod go;
 mod java;
 mod literals;

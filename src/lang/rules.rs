@@ -1,8 +1,9 @@
 //! What the linker must know of a language: how its modules are found, how its names are looked up,
 //! and what its libraries do with a project's types.
 
+pub use super::features::Features;
 use crate::model::workspace::Workspace;
-use crate::model::{Dialect, Family, ProjectFile};
+use crate::model::{Dialect, Family, Name, ProjectFile};
 
 /// The folder that library declarations appear to lie in. No project path starts with it.
 pub const LIBRARY: &str = "<library>";
@@ -24,69 +25,6 @@ pub struct Rules {
     pub conversions: &'static [(&'static str, &'static [&'static str])],
     /// Library functions that call whatever they are told to, as `owner.name`.
     pub reflective: &'static [&'static str],
-}
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy)]
-    pub struct Features: u64 {
-        /// A local's type follows its assignments and the tests on it, and results are inferred.
-        /// Any library value may be one of the project's.
-        const DYNAMIC = 1;
-        /// A method sees the members of its type without `this`.
-        const MEMBERS_IN_SCOPE = 1 << 1;
-        /// Callables of one name are told apart by their parameters.
-        const OVERLOADING = 1 << 2;
-        /// Methods and variables can share a name.
-        const METHODS_APART = 1 << 3;
-        /// Code in `a.b` sees the members of `a`.
-        const NESTED_NAMESPACES = 1 << 4;
-        /// Libraries add to the same namespaces as the project.
-        const OPEN_NAMESPACES = 1 << 5;
-        /// What a module imports can be imported from it.
-        const IMPORTS_ARE_MEMBERS = 1 << 6;
-        /// Only what a module exports can be imported from it.
-        const EXPLICIT_EXPORTS = 1 << 7;
-        /// A local lasts to the end of its function, and a later definition replaces an earlier one.
-        const REBINDING = 1 << 8;
-        /// A method's first parameter is its receiver.
-        const SELF_PARAMETER = 1 << 9;
-        /// Any instance method can be overridden, without being marked so.
-        const VIRTUAL_BY_DEFAULT = 1 << 10;
-        /// A type without a constructor has those of its base.
-        const INHERITED_CONSTRUCTORS = 1 << 11;
-        /// A lambda converts to an interface with one abstract method.
-        const FUNCTIONAL_INTERFACES = 1 << 12;
-        /// A variable can name a type, and type variables are declared as variables.
-        const TYPES_ARE_VALUES = 1 << 13;
-        /// A function that is no method has a `this` of its own.
-        const FUNCTIONS_BIND_THIS = 1 << 14;
-        /// Named functions and array literals take their types from the place where they stand.
-        const CONTEXTUAL_TYPES = 1 << 15;
-        /// A function can be called with more or fewer arguments than it declares.
-        const ANY_ARGUMENT_COUNT = 1 << 16;
-        /// Static members belong to the class alone, and the others to its instances.
-        const STATICS_APART = 1 << 17;
-        /// Overloads are chosen as if a type parameter were its bound.
-        const ERASED_GENERICS = 1 << 18;
-        /// A primitive may be nullable or a pointer, which facts do not show.
-        const NULLABLE_PRIMITIVES = 1 << 19;
-        /// A case names an enum's constant without the enum.
-        const BARE_ENUM_CASES = 1 << 20;
-        /// `Outer.this` and `Shape.super` are expressions.
-        const QUALIFIED_THIS = 1 << 21;
-        /// By firm convention, only types have names like `Order`.
-        const CAPITALIZED_TYPES = 1 << 22;
-        /// `[Authorize]` may stand for `AuthorizeAttribute`.
-        const ATTRIBUTE_SUFFIX = 1 << 23;
-        /// Types of one name are told apart by their number of type parameters.
-        const GENERIC_ARITY = 1 << 24;
-        /// A private member can be overridden.
-        const PRIVATE_OVERRIDES = 1 << 25;
-        /// A name that is called and is not in scope cannot be the project's.
-        const COMPLETE_SCOPES = 1 << 26;
-        /// A wildcard import leaves out the names that start with an underscore.
-        const UNDERSCORE_PRIVACY = 1 << 27;
-    }
 }
 
 /// The types of literals and the like. Each is a library path such as `java/lang/String`, or the
@@ -123,11 +61,27 @@ pub struct Protocols {
     pub dereference: &'static [&'static [&'static str]],
     /// The member that runs when an instance is called.
     pub call: &'static str,
+    /// The member that leads to a value which has the members that this one lacks.
+    pub forward: &'static str,
+    /// Library functions that construct their type argument from their arguments.
+    pub factories: &'static [&'static str],
+    /// Library types that a lambda converts to as it would to their type argument.
+    pub quoted: &'static [&'static str],
 }
 
 impl Protocols {
-    pub const NONE: Protocols =
-        Protocols { element: &[], index: &[], awaited: &[], enter: &[], propagate: &[], dereference: &[], call: "" };
+    pub const NONE: Protocols = Protocols {
+        element: &[],
+        index: &[],
+        awaited: &[],
+        enter: &[],
+        propagate: &[],
+        dereference: &[],
+        call: "",
+        forward: "",
+        factories: &[],
+        quoted: &[],
+    };
 }
 
 /// A project's module system. A namespace is a path of names joined by `/`.
@@ -142,6 +96,48 @@ pub trait Modules: Sync {
     /// The name by which people know a file's module, if the file does not state it.
     fn shown_name(&self, _file: &ProjectFile) -> Option<String> {
         None
+    }
+
+    /// Names that a file can use without importing them, each with the namespace that it means.
+    fn outer_names(&self, _file: &ProjectFile) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    /// Namespaces that are only other names, each with the one that it means.
+    fn mounts(&self) -> &[(String, String)] {
+        &[]
+    }
+
+    /// The indexes of the files whose text an import takes in.
+    fn included(&self, _written: &str, _from: &ProjectFile) -> Vec<u32> {
+        Vec::new()
+    }
+
+    fn variant(&self, _file: &ProjectFile) -> Variant {
+        Variant::default()
+    }
+}
+
+/// Which builds a file is part of.
+#[derive(Clone, Copy, Default)]
+pub struct Variant {
+    pub is_for_tests: bool,
+    /// Empty if it is part of all.
+    pub condition: Name,
+    /// A bit for each platform on which the condition holds, the most usual platform lowest.
+    pub platforms: u32,
+}
+
+impl Variant {
+    /// How surely `other` is built along with this file. More is surer.
+    pub fn closeness(self, other: Variant) -> u8 {
+        let own_platform = 1 << (self.platforms.trailing_zeros() % u32::BITS);
+        let signs = [
+            self.condition == other.condition,
+            other.platforms & own_platform != 0,
+            other.platforms & self.platforms != 0,
+        ];
+        signs.into_iter().fold(0, |rank, holds| rank * 2 + u8::from(holds))
     }
 }
 

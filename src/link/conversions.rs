@@ -13,6 +13,7 @@ pub mod cost {
     pub const GENERIC: u32 = 1;
     pub const STEP: u32 = 2;
     pub const CONVERSION: u32 = 100;
+    pub const CONSTRUCTION: u32 = 200;
     /// It might fit: the hierarchy of a library type is not in sight.
     pub const UNSURE: u32 = 300;
     pub const OBJECT: u32 = 400;
@@ -56,6 +57,7 @@ impl Resolver<'_> {
             _ => self
                 .fit_by_inheritance(value, parameter, open, place)
                 .or_else(|| self.fit_by_conversion(value, parameter, place))
+                .or_else(|| self.fit_by_construction(value, parameter, place))
                 .or_else(|| self.might_fit(value, parameter, place)),
         }
     }
@@ -122,6 +124,18 @@ impl Resolver<'_> {
         };
         let mut members = [value, parameter].into_iter().filter_map(Ty::def).flat_map(|ty| program.children(ty));
         members.any(is_conversion).then_some(cost::UNSURE)
+    }
+
+    fn fit_by_construction(self, value: &Ty, parameter: &Ty, place: Def) -> Fit {
+        let program = self.program;
+        let class = parameter.def().filter(|_| program.rules(place).has(Features::CONVERTING_CONSTRUCTORS))?;
+        let converts = |&constructor: &Def| {
+            let signature = self.signature(constructor);
+            let Some(first) = signature.parameters.first() else { return false };
+            program[constructor].parameters[1..].iter().all(|other| other.default.is_some())
+                && (first == value || self.fit_by_conversion(value, first, place).is_some())
+        };
+        program.constructors(class).iter().any(converts).then_some(cost::CONSTRUCTION)
     }
 
     /// Whether a relation that is out of sight could make the value fit.

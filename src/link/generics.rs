@@ -52,6 +52,7 @@ pub(super) fn collect_parameters(ty: &Ty, found: &mut Vec<Ty>) {
 
 impl Resolver<'_> {
     pub(super) fn declared_parameters(self, def: Def) -> Vec<Ty> {
+        let def = self.program.variant_of(def).unwrap_or(def);
         let owner = self.program.whole(def);
         self.program[def].type_parameters.iter().map(|parameter| Ty::Parameter(owner, parameter.name)).collect()
     }
@@ -106,6 +107,9 @@ impl Resolver<'_> {
                 .iter()
                 .filter(|bound| matches!(bound, Ty::Function(_)))
                 .find_map(|bound| self.function_shape(bound)),
+            Ty::Instance(def, arguments) if self.program.is_library(*def) && self.wraps_function(*def) => {
+                self.function_shape(arguments.first()?)
+            }
             Ty::Instance(def, _) => {
                 let method = if program.rules(*def).has(Features::FUNCTIONAL_INTERFACES) {
                     self.single_abstract_method(*def)?
@@ -117,6 +121,13 @@ impl Resolver<'_> {
             }
             _ => None,
         }
+    }
+
+    fn wraps_function(self, ty: Def) -> bool {
+        let protocols = &self.program.rules(ty).protocols;
+        protocols.quoted.contains(&self.program[ty].name.as_str())
+            || (!protocols.forward.is_empty()
+                && !self.program.own_members(ty, crate::model::name(protocols.forward)).is_empty())
     }
 
     fn single_abstract_method(self, interface: Def) -> Option<Def> {

@@ -41,6 +41,9 @@ impl Resolver<'_> {
             for &written in &program[part].supertypes {
                 match self.written(part, written).instance() {
                     Ty::Intersection(parts) => supertypes.extend(parts.iter().cloned()),
+                    supertype if program[part].kind == UnitKind::Impl => {
+                        supertypes.push(self.implemented_trait(part, supertype, ty))
+                    }
                     supertype => supertypes.push(supertype),
                 }
             }
@@ -94,7 +97,9 @@ impl Resolver<'_> {
             }
             found.push((base, distance));
         }
-        if !program.rules(ty).has(Features::DYNAMIC) {
+        if program.rules(ty).has(Features::EMBEDDING) {
+            found.sort_by_key(|&(_, distance)| distance);
+        } else if !program.rules(ty).has(Features::DYNAMIC) {
             // A class's method comes before any interface's.
             found.sort_by_key(|(base, _)| base.def().is_some_and(|def| program[def].kind == UnitKind::Interface));
         }
@@ -173,7 +178,9 @@ impl Resolver<'_> {
             }
             Ty::Instance(def, _) | Ty::Class(def, _) => {
                 let hierarchy = self.hierarchy(*def);
-                let index = hierarchy.ancestors.iter().position(|other| other.def() == Some(ancestor))?;
+                let Some(index) = hierarchy.ancestors.iter().position(|other| other.def() == Some(ancestor)) else {
+                    return any_of(&[self.underlying(ty)?]);
+                };
                 let mut arguments = hierarchy.ancestors[index].parts().clone();
                 if !arguments.is_empty() {
                     arguments =

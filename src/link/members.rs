@@ -1,13 +1,11 @@
 //! The members of a type, and what they hold or give.
 
-use smallvec::SmallVec;
-
 use super::generics::Bindings;
 use super::program::{Def, Defs, Resolver};
 use super::scopes::{Symbol, Want, dotted};
 use super::ty::{Args, Ty};
 use crate::lang::rules::Features;
-use crate::model::facts::{Modifiers, ParameterKind};
+use crate::model::facts::{Modifiers, ParameterKind, TypeRef};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
 
@@ -58,19 +56,49 @@ impl Resolver<'_> {
     }
 
     fn members_within(self, receiver: &Ty, name: Name, want: Want, from: Def, depth: u32) -> Found {
-        let known = &self.program.rules(from).known;
+        let rules = self.program.rules(from);
+        let known = &rules.known;
         let inner = |ty: &Ty| self.members_within(ty, name, want, from, depth + 1);
         match receiver {
             _ if depth > MAX_DEPTH => Found::Unknown,
             Ty::Class(..) if name == "prototype" => Found::Value(receiver.instance()),
+            Ty::Instance(..) | Ty::Object(_) | Ty::Tuple(_) if name == TypeRef::ANY_MEMBER => {
+                Found::Value(self.any_member(receiver, from))
+            }
             Ty::Function(_) | Ty::Lambda(_) | Ty::Callable(..) if name == RESULT_MEMBER => {
                 Found::Value(self.function_shape(receiver).unwrap_or_default().at(0))
             }
+            Ty::Class(def, _) | Ty::Callable(def, _)
+                if let Some(merged) = self.merged_namespace(*def)
+                    && let Some(symbol) = self.namespace_member(merged, name, want, from) =>
+            {
+                self.found(symbol, name, want, from)
+            }
             Ty::Instance(def, _) | Ty::Class(def, _) => {
                 match self.declared_members(*def, receiver, name, want, false) {
+                    Found::Defs { mut defs, receiver, rest }
+                        if defs.len() > 1 && rules.has(Features::BUILD_VARIANTS) =>
+                    {
+                        self.keep_nearest(&mut defs, want, from);
+                        Found::Defs { defs, receiver, rest }
+                    }
+                    Found::Missing | Found::Library(_) if let Some(value) = self.by_index_signature(receiver) => {
+                        Found::Value(value)
+                    }
                     Found::Missing if let Some(made_from) = self.underlying(receiver) => inner(&made_from),
+                    own @ Found::Library(_) if let Some(content) = self.underlying(receiver) => match inner(&content) {
+                        Found::Missing => own,
+                        found => found,
+                    },
                     found => found,
                 }
+            }
+            Ty::Foreign(..)
+                if rules.has(Features::IMPL_BLOCKS)
+                    && let Some(common) = self.known(from, known.object, []).def()
+                    && let defs @ [_, ..] = self.program.own_members(common, name) =>
+            {
+                Found::Defs { defs: defs.into(), receiver: receiver.clone(), rest: None }
             }
             Ty::Namespace(namespace) => match self.namespace_member(*namespace, name, want, from) {
                 Some(symbol) => self.found(symbol, name, want, from),
@@ -128,7 +156,11 @@ impl Resolver<'_> {
                     defs.push(member);
                 }
             }
-            defs.first().is_some_and(|&first| !(rules.has(Features::OVERLOADING) && program[first].kind.is_callable()))
+            let may_have_method = rules.has(Features::FIELDS_APART) && want == Want::Callee;
+            defs.first().is_some_and(|&first| match program[first].kind.is_callable() {
+                true => !rules.has(Features::OVERLOADING),
+                false => !may_have_method,
+            })
         };
         let mut rest = program.is_library(ty).then(|| receiver.clone());
         if inherited_only || !add(ty) {
@@ -146,6 +178,10 @@ impl Resolver<'_> {
                 }
             }
         }
+        let is_wanted_kind = |def: Def| program[def].kind.is_callable() == (want == Want::Callee);
+        if rules.has(Features::FIELDS_APART) && defs.iter().any(|&def| is_wanted_kind(def)) {
+            defs.retain(|def| is_wanted_kind(*def));
+        }
         match rest {
             _ if !defs.is_empty() => Found::Defs { defs, receiver: receiver.clone(), rest },
             Some(Ty::Object(_)) => self.members(&rest.unwrap_or_default(), name, want, ty),
@@ -157,9 +193,37 @@ impl Resolver<'_> {
 
     /// The type that a Go defined type is made from, or that a smart pointer leads to.
     pub(super) fn underlying(self, ty: &Ty) -> Option<Ty> {
-        let def = ty.def()?;
-        let written = self.signature(def).ty.clone()?;
-        Some(Bindings::of(self.type_parameters(def), ty.parts()).substitute(&written))
+        let def = ty.def().filter(|&def| self.program[def].kind.is_type())?;
+        let forward = self.program.rules(def).protocols.forward;
+        if forward.is_empty() {
+            self.program[def].ty?;
+            let written = self.signature(def).ty.clone()?;
+            return Some(Bindings::of(self.type_parameters(def), ty.parts()).substitute(&written));
+        }
+        let method =
+            *self.program.own_members(def, name(forward)).first().filter(|_| matches!(ty, Ty::Instance(..)))?;
+        Some(self.as_member(method, ty).bindings.substitute(self.signature(method).ty.as_ref()?))
+    }
+
+    fn by_index_signature(self, receiver: &Ty) -> Option<Ty> {
+        let (program, ty) = (self.program, receiver.def()?);
+        if !program.rules(ty).has(Features::INDEX_SIGNATURES) || program[ty].kind != UnitKind::Interface {
+            return None;
+        }
+        let signature = *program.own_members(ty, name(program.rules(ty).protocols.index.first()?[0])).first()?;
+        Some(self.as_member(signature, receiver).bindings.substitute(&self.value_type(signature)))
+    }
+
+    /// What any member or item of a type may hold.
+    fn any_member(self, receiver: &Ty, from: Def) -> Ty {
+        match receiver {
+            Ty::Object(fields) => Ty::union(fields.iter().map(|field| field.parts().at(0))),
+            _ if let Some(item) = self.follow(receiver, self.program.rules(from).protocols.index, from) => item,
+            _ => {
+                let fields = receiver.def().into_iter().flat_map(|ty| self.program.members_of(ty));
+                Ty::union(fields.map(|field| self.defs_type(&[field], receiver)))
+            }
+        }
     }
 
     /// What a symbol that a lookup of `name` gave refers to. A captured local is the caller's to find.
@@ -257,7 +321,12 @@ impl Resolver<'_> {
             let open = self.declared_parameters(holder);
             self.infer(&self.written(holder, written), &Ty::Instance(owner, arguments), &open, &mut bindings);
         }
-        bindings.set(Ty::This, receiver.instance());
+        // `Self` in `Vec::new()` leaves the block's parameters for the call to infer.
+        let subject = outside.filter(|_| matches!(receiver, Ty::Class(_, arguments) if arguments.is_empty()));
+        bindings.set(
+            Ty::This,
+            subject.map_or_else(|| receiver.instance(), |(holder, written)| self.written(holder, written)),
+        );
         Member { def, bindings }
     }
 
@@ -271,68 +340,6 @@ impl Resolver<'_> {
             && declaration.parameters.first().is_some_and(|first| first.kind == ParameterKind::Plain);
         let is_bound = !matches!(receiver, Ty::Class(..) | Ty::Unknown) || declaration.is(Modifiers::CLASS_METHOD);
         usize::from(takes_self && is_bound)
-    }
-
-    /// What the first of `chains` that applies leads to from `ty`. See `Protocols`.
-    pub fn follow(self, ty: &Ty, chains: &[&[&str]], from: Def) -> Option<Ty> {
-        let step = |ty: Ty, member: &&str| match self.members(&ty, name(member), Want::Callee, from) {
-            Found::Defs { defs, receiver, .. } => {
-                let def = defs[0];
-                let own =
-                    if self.program[def].kind.is_callable() { self.result_type(def) } else { self.value_type(def) };
-                Some(self.as_member(def, &receiver).bindings.substitute(&own))
-            }
-            _ => None,
-        };
-        let through = |start: &Ty| {
-            let reached = chains.iter().find_map(|chain| chain.iter().try_fold(start.clone(), step));
-            reached.or_else(|| {
-                self.underlying(start)
-                    .and_then(|inner| chains.iter().find_map(|chain| chain.iter().try_fold(inner.clone(), step)))
-            })
-        };
-        let results: SmallVec<[Ty; 2]> = ty.alternatives().iter().filter_map(through).collect();
-        (!results.is_empty()).then(|| Ty::union(results))
-    }
-
-    /// The type of the items that a loop over `ty` gets.
-    pub fn element_type(self, ty: &Ty, from: Def) -> Ty {
-        self.follow(ty, self.program.rules(from).protocols.element, from).unwrap_or_else(|| self.taken_from(ty))
-    }
-
-    /// The type of something that came out of `ty` in a way that is not declared.
-    pub(super) fn taken_from(self, ty: &Ty) -> Ty {
-        match ty {
-            Ty::Foreign(path, arguments) if !self.holds_project_type(arguments) => Ty::Opaque(*path),
-            Ty::Opaque(_) => ty.clone(),
-            _ => Ty::Unknown,
-        }
-    }
-
-    /// Whether a library that was given these types might give one of the project's back.
-    pub(super) fn holds_project_type(self, types: &[Ty]) -> bool {
-        let is_own = |ty: &Ty| match ty {
-            Ty::Instance(def, _) | Ty::Class(def, _) | Ty::Callable(def, _) => !self.program.is_library(*def),
-            Ty::Parameter(..) | Ty::This | Ty::Unknown => true,
-            _ => false,
-        };
-        types.iter().any(|ty| ty.any(&is_own))
-    }
-
-    /// The dotted path of a library's type or value, or nothing.
-    pub fn library_path(self, ty: &Ty) -> Name {
-        match ty {
-            Ty::Foreign(path, _) | Ty::Opaque(path) => *path,
-            Ty::Instance(def, _) | Ty::Class(def, _) | Ty::Callable(def, _) if self.program.is_library(*def) => {
-                self.program.library_path(*def)
-            }
-            _ => Name::default(),
-        }
-    }
-
-    /// Whether reading this member runs code.
-    pub fn is_computed(self, def: Def) -> bool {
-        self.program[def].kind == UnitKind::Property && self.program[def].body.is_some()
     }
 }
 

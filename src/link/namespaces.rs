@@ -49,6 +49,15 @@ impl Namespaces {
         current
     }
 
+    /// Makes the last name of `path` lead to the namespace at `target`.
+    pub fn mount(&mut self, family: Family, path: &str, target: &str) {
+        if let Some((holder, last)) = path.rsplit_once('/')
+            && let (Some(holder), Some(target)) = (self.find(family, holder), self.find(family, target))
+        {
+            self.children.insert((holder, name(last)), target);
+        }
+    }
+
     fn push(&mut self, namespace: Namespace) -> NamespaceId {
         self.all.push(namespace);
         NamespaceId(self.all.len() as u32 - 1)

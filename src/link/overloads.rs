@@ -73,12 +73,21 @@ impl Resolver<'_> {
         if rules.has(Features::OVERLOADING) {
             return self.best(callables.filter_map(|def| self.try_match(def, call, true)).collect());
         }
+        if rules.has(Features::IMPL_BLOCKS) && call.defs.len() > 1 {
+            return self.choose_among_blocks(call);
+        }
         // Without overloading there is one function, though signatures may refine its result.
         let is_signature = |&def: &Def| program[def].is(Modifiers::SIGNATURE_ONLY) || program[def].body.is_none();
         let signatures = callables.clone().filter(is_signature).filter(|_| call.defs.len() > 1);
         let refined = signatures.filter_map(|def| self.try_match(def, call, true)).next();
         let chosen = refined.or_else(|| self.try_match(self.principal(call.defs), call, false));
         chosen.map_or(Choice::None, |chosen| Choice::One(Box::new(chosen)))
+    }
+
+    /// Blocks such as those for `From<A>` and `From<B>` are told apart like overloads.
+    fn choose_among_blocks(self, call: &Overloads) -> Choice {
+        let defs = self.applicable(call.defs, call.receiver);
+        self.best(defs.iter().filter_map(|&def| self.try_match(def, call, defs.len() > 1)).collect())
     }
 
     /// As [`Self::choose`], by the number of arguments alone: for when no other callee is possible.
@@ -130,6 +139,13 @@ impl Resolver<'_> {
                 declared = self.known(def, self.program.rules(def).known.array, [declared]);
                 spreads_rest = false;
             }
+            if let (Form::Lambda { .. }, Ty::Parameter(owner, name)) = (argument.form, &declared)
+                && let Some(bound) =
+                    self.bounds(*owner, *name).into_iter().find(|bound| matches!(bound, Ty::Function(_)))
+            {
+                // A lambda takes its types from the bound of `F: Fn(A) -> B`.
+                declared = Ty::Intersection([bound, declared].into_iter().collect());
+            }
             let fit = if is_strict {
                 self.fit_argument(argument, &found.bindings.substitute(&declared), &found.open, def)
             } else {
@@ -172,6 +188,7 @@ impl Resolver<'_> {
             Form::Deferred if argument.ty == Ty::Unknown => {
                 (!self.is_primitive(parameter, place)).then_some(cost::UNSURE)
             }
+            Form::Deferred if matches!(parameter, Ty::Tuple(_)) && argument.ty.def().is_some() => Some(cost::STEP),
             Form::Deferred => self.fit(&argument.ty, parameter, open, place),
             Form::Lambda { parameters, gives_value } => {
                 let Some(shape) = self.function_shape(parameter) else {

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::program::{Def, Defs, Program, Resolver};
+use super::structural::Satisfaction;
 use super::ty::Ty;
 use crate::lang::rules::Features;
 use crate::model::facts::Modifiers;
@@ -32,19 +33,41 @@ impl Overrides {
         let is_own_type =
             |&def: &Def| program[def].kind.is_type() && !program.is_library(def) && program.whole(def) == def;
         let types: Vec<Def> = program.defs().filter(is_own_type).collect();
-        let found: Vec<Override> = types.par_iter().flat_map_iter(|&ty| resolver.overrides_in(ty)).collect();
+        let (structural, nominal): (Vec<Def>, Vec<Def>) =
+            types.iter().partition(|&&ty| program.rules(ty).has(Features::STRUCTURAL_INTERFACES));
+        let mut found: Vec<Override> = nominal.par_iter().flat_map_iter(|&ty| resolver.overrides_in(ty)).collect();
         let mut overrides = Overrides {
             bases: FxHashMap::default(),
             overriders: FxHashMap::default(),
             subtypes: FxHashMap::default(),
             implied: FxHashMap::default(),
         };
-        for Override { member, base, ty } in found {
-            let bases = overrides.bases.entry(member).or_default();
-            if !bases.contains(&base) {
-                bases.push(base);
+        let interfaces = resolver.interfaces_among(&structural);
+        let satisfied: Vec<_> = structural.par_iter().map(|&ty| (ty, resolver.satisfied_by(ty, &interfaces))).collect();
+        for (ty, satisfactions) in satisfied {
+            for Satisfaction { interface, methods } in satisfactions {
+                overrides.implied.entry(ty).or_default().push(interface);
+                if !resolver.is_subtype(ty, interface) {
+                    overrides.subtypes.entry(interface).or_default().push(ty);
+                }
+                let own = methods.into_iter().filter(|&(member, _)| program[member].body.is_some());
+                found.extend(own.map(|(member, base)| Override { member, base, ty }));
             }
-            overrides.overriders.entry(base).or_default().push((member, ty));
+        }
+        for Override { member, base, ty } in found {
+            // Calls lead to definitions, so those stand in for their prototypes here.
+            let defined = |def: Def| match program.definitions(def) {
+                [] => Defs::from_slice(&[def]),
+                definitions => definitions.into(),
+            };
+            for member in defined(member) {
+                defined(base).into_iter().for_each(|base| overrides.add(member, base, ty));
+            }
+        }
+        for prototype in program.defs() {
+            for &definition in program.definitions(prototype) {
+                overrides.bases.entry(definition).or_default().push(prototype);
+            }
         }
         for ty in types {
             for ancestor in resolver.hierarchy(ty).ancestors.iter().filter_map(Ty::def) {
@@ -52,6 +75,17 @@ impl Overrides {
             }
         }
         overrides
+    }
+
+    fn add(&mut self, member: Def, base: Def, ty: Def) {
+        let bases = self.bases.entry(member).or_default();
+        if !bases.contains(&base) {
+            bases.push(base);
+        }
+        let overriders = self.overriders.entry(base).or_default();
+        if overriders.last() != Some(&(member, ty)) {
+            overriders.push((member, ty));
+        }
     }
 
     pub fn bases(&self, member: Def) -> &[Def] {
@@ -85,7 +119,11 @@ impl Overrides {
         for &(member, ty) in self.overriders.get(&target).into_iter().flatten() {
             let has_code = program[member].body.is_some()
                 || !program[member].is(Modifiers::ABSTRACT) && program[ty].kind != UnitKind::Interface;
-            if has_code && !found.contains(&member) && resolver.could_be(receiver, ty) {
+            let is_implied = receiver.def().is_some_and(|wanted| self.implied_interfaces(ty).contains(&wanted));
+            let is_embedded = receiver.def() != program.owner(target)
+                && program.rules(ty).has(Features::EMBEDDING)
+                && receiver.def().is_some_and(|holder| program[holder].kind != UnitKind::Interface);
+            if has_code && !found.contains(&member) && (is_implied || is_embedded || resolver.could_be(receiver, ty)) {
                 found.push(member);
             }
         }
@@ -112,7 +150,8 @@ impl Resolver<'_> {
         let hierarchy = self.hierarchy(ty);
         let ancestors: Vec<Def> = hierarchy.ancestors.iter().filter_map(Ty::def).collect();
         let mut found = Vec::new();
-        for member in program.members_of(ty).filter(|&member| self.can_be_virtual(member)) {
+        let is_listed = |member: Def| program.own_members(ty, program[member].name).contains(&member);
+        for member in program.members_of(ty).filter(|&member| self.can_be_virtual(member) && is_listed(member)) {
             let candidates = ancestors.iter().flat_map(|&ancestor| program.own_members(ancestor, program[member].name));
             found.extend(candidates.filter(|&&base| self.is_override(member, base, ty)).map(|&base| Override {
                 member,
@@ -165,6 +204,10 @@ impl Resolver<'_> {
             || (program[base].is(Modifiers::PRIVATE) && !rules.has(Features::PRIVATE_OVERRIDES))
         {
             return false;
+        }
+        if let Some(block) = program.parent(member).filter(|&parent| program[parent].kind == UnitKind::Impl) {
+            let implemented = program[block].supertypes.first().and_then(|&written| self.written(block, written).def());
+            return implemented == program.owner(base);
         }
         if !rules.has(Features::OVERLOADING) {
             return !program[member].is(Modifiers::SIGNATURE_ONLY);

@@ -11,9 +11,9 @@ use super::hierarchy::Hierarchy;
 use super::inferred::Summary;
 use super::namespaces::{NamespaceId, Namespaces};
 use super::scopes::{FileScopes, Want};
-use super::ty::{Args, Ty};
+use super::ty::Ty;
 use super::written::Signature;
-use crate::lang::rules::{Modules, Rules};
+use crate::lang::rules::{Modules, Rules, Variant};
 use crate::model::facts::{DeclId, Declaration, Facts, Modifiers};
 use crate::model::index::UnitKind;
 use crate::model::workspace::Workspace;
@@ -44,6 +44,7 @@ pub struct File {
     /// The build module that it belongs to.
     pub module: Option<usize>,
     pub shown_name: Option<String>,
+    pub(super) variant: Variant,
     pub(super) scopes: FileScopes,
     pub(super) memos: Vec<Memo>,
 }
@@ -64,21 +65,26 @@ pub struct Program<'a> {
     pub(super) namespaces: Namespaces,
     /// The namespace of each module and namespace declaration.
     pub(super) namespace_of: FxHashMap<Def, NamespaceId>,
-    members: FxHashMap<(Container, Name), Defs>,
+    pub(super) members: FxHashMap<(Container, Name), Defs>,
     /// For each part of a partial type but the first, the first.
-    first_part: FxHashMap<Def, Def>,
+    pub(super) first_part: FxHashMap<Def, Def>,
     /// The other parts of a partial type, and the `impl` blocks of a Rust type.
-    later_parts: FxHashMap<Def, Defs>,
+    pub(super) later_parts: FxHashMap<Def, Defs>,
     /// The type that a member or block declared outside it belongs to.
-    owners: FxHashMap<Def, Def>,
-    outside_members: FxHashMap<Def, Vec<Def>>,
+    pub(super) owners: FxHashMap<Def, Def>,
+    pub(super) outside_members: FxHashMap<Def, Vec<Def>>,
+    /// The namespace of a function that is defined outside it.
+    pub(super) home_namespaces: FxHashMap<Def, NamespaceId>,
+    /// Methods for types that have no declaration, each with its `impl` block first.
+    pub(super) loose_methods: FxHashMap<Name, Vec<(Def, Def)>>,
+    pub(super) definitions: FxHashMap<Def, Defs>,
     /// The project's callables, which give the candidates of a call that cannot be resolved.
-    callables: FxHashMap<(Family, Name), Defs>,
-    library_names: FxHashSet<(Family, Name)>,
-    extensions: FxHashMap<Name, Defs>,
+    pub(super) callables: FxHashMap<(Family, Name), Defs>,
+    pub(super) library_names: FxHashSet<(Family, Name)>,
+    pub(super) extensions: FxHashMap<Name, Defs>,
     /// The files of each build module that have imports which hold in all of it.
     pub(super) global_importers: FxHashMap<Option<usize>, Vec<u32>>,
-    known: FxHashMap<(Family, &'static str), Ty>,
+    pub(super) known: FxHashMap<(Family, &'static str), Ty>,
 }
 
 /// Answers questions about a program. Inferring a type from code takes one unit of `fuel`.
@@ -114,6 +120,7 @@ impl<'a> Program<'a> {
                 source: source.clone(),
                 module: family.and_then(|family| workspace.module_of(&source.path, family)),
                 shown_name: family.and_then(|family| systems[&family].shown_name(source)),
+                variant: family.map(|family| systems[&family].variant(source)).unwrap_or_default(),
                 scopes: FileScopes::new(&source.facts),
                 memos: source.facts.declarations.iter().map(|_| Memo::default()).collect(),
             }
@@ -129,6 +136,9 @@ impl<'a> Program<'a> {
             later_parts: FxHashMap::default(),
             owners: FxHashMap::default(),
             outside_members: FxHashMap::default(),
+            home_namespaces: FxHashMap::default(),
+            loose_methods: FxHashMap::default(),
+            definitions: FxHashMap::default(),
             callables: FxHashMap::default(),
             library_names: FxHashSet::default(),
             extensions: FxHashMap::default(),
@@ -140,103 +150,16 @@ impl<'a> Program<'a> {
                 program.add_file(index as u32, source, family, &systems[&family].namespace(source));
             }
         }
+        for (&family, system) in &systems {
+            for (path, target) in system.mounts() {
+                program.namespaces.mount(family, path, target);
+            }
+        }
         program.locate_imports(&systems);
         families.into_iter().for_each(|family| program.find_known_types(family));
         program.attach_outside_members();
+        program.pair_prototypes();
         program
-    }
-
-    fn add_file(&mut self, file: u32, source: &ProjectFile, family: Family, namespace: &str) {
-        let root = self.namespaces.add_root(family);
-        if source.facts.imports.iter().any(|import| import.global) {
-            self.global_importers.entry(self.files[file as usize].module).or_default().push(file);
-        }
-        for decl in source.facts.declaration_ids() {
-            let (def, declaration) = (Def { file, decl }, &source.facts[decl]);
-            let Some(parent) = declaration.parent else {
-                self.namespace_of.insert(def, self.namespaces.add(root, namespace.split('/'), def));
-                continue;
-            };
-            match self.container(def.sibling(parent)) {
-                Container::Namespace(outer) if declaration.kind == UnitKind::Namespace => {
-                    let segments = declaration.name.split(['.', ':']);
-                    self.namespace_of.insert(def, self.namespaces.add(outer, segments, def));
-                }
-                container => self.add_member(container, def, declaration, family),
-            }
-        }
-    }
-
-    fn add_member(&mut self, container: Container, def: Def, declaration: &Declaration, family: Family) {
-        if declaration.kind.is_callable() && self.is_library(def) {
-            self.library_names.insert((family, declaration.name));
-        } else if declaration.kind.is_callable() {
-            self.callables.entry((family, declaration.name)).or_default().push(def);
-        }
-        if declaration.is(Modifiers::EXTENSION) {
-            self.extensions.entry(declaration.name).or_default().push(def);
-        }
-        let is_placed_elsewhere = declaration.owner.is_some() || declaration.is(Modifiers::UNSCOPED);
-        if declaration.name.is_empty() || is_placed_elsewhere {
-            return;
-        }
-        let key = (container, member_name(declaration));
-        if declaration.kind.is_type()
-            && declaration.is(Modifiers::PARTIAL)
-            && let Some(&first) = self.members(key.0, key.1).iter().find(|&&other| self.are_parts(other, def))
-        {
-            self.first_part.insert(def, first);
-            self.later_parts.entry(first).or_default().push(def);
-            return;
-        }
-        self.members.entry(key).or_default().push(def);
-    }
-
-    fn are_parts(&self, first: Def, second: Def) -> bool {
-        self[first].kind.is_type()
-            && self[first].type_parameters.len() == self[second].type_parameters.len()
-            && self.file(first).module == self.file(second).module
-            && self.is_library(first) == self.is_library(second)
-    }
-
-    /// Gives a type the members that are declared outside it, such as Go's methods.
-    fn attach_outside_members(&mut self) {
-        let resolver = Resolver { program: self, fuel: 0 };
-        let owner_of = |def: Def| {
-            let written = resolver.program[def].owner?;
-            Some((def, resolver.written(def, written).def()?))
-        };
-        let attached: Vec<(Def, Def)> = self.defs().filter_map(owner_of).collect();
-        for (def, owner) in attached {
-            self.owners.insert(def, owner);
-            let mut members = vec![def];
-            if self[def].kind == UnitKind::Impl {
-                self.later_parts.entry(owner).or_default().push(def);
-                members = self.children(def).collect();
-            } else {
-                self.outside_members.entry(owner).or_default().push(def);
-            }
-            for member in members {
-                let key = (Container::Def(owner), member_name(&self[member]));
-                self.members.entry(key).or_default().push(member);
-            }
-        }
-    }
-
-    fn find_known_types(&mut self, family: Family) {
-        let rules = Rules::of(family);
-        let known = &rules.known;
-        let paths = [known.object, known.text, known.boolean, known.integer, known.double, known.array]
-            .into_iter()
-            .chain([known.tuple, known.set, known.map, known.stream, known.class, known.promise])
-            .chain(rules.type_aliases.iter().map(|&(_, path)| path));
-        for path in paths.filter(|path| !path.is_empty()) {
-            let ty = match self.type_at(family, path) {
-                Some(def) => Ty::Instance(def, Args::NONE),
-                None => Ty::Foreign(name(&path.replace('/', ".")), Args::NONE),
-            };
-            self.known.insert((family, path), ty);
-        }
     }
 
     /// The type at a path such as `java/util/List`. The project's own comes before a library's.
@@ -362,6 +285,15 @@ impl<'a> Program<'a> {
         self.extensions.get(&name).map_or(&[], |defs| defs)
     }
 
+    pub(super) fn loose_methods_named(&self, name: Name) -> &[(Def, Def)] {
+        self.loose_methods.get(&name).map_or(&[], |methods| methods)
+    }
+
+    /// The enum that a type is one variant of.
+    pub(super) fn variant_of(&self, ty: Def) -> Option<Def> {
+        self.parent(ty).filter(|&parent| self[ty].kind == UnitKind::Struct && self[parent].kind == UnitKind::Enum)
+    }
+
     pub(super) fn memo(&self, def: Def) -> &Memo {
         &self.file(def).memos[def.decl.index()]
     }
@@ -408,13 +340,4 @@ impl std::ops::Index<Def> for Program<'_> {
 pub(super) fn constructor_name() -> Name {
     static NAME: OnceLock<Name> = OnceLock::new();
     *NAME.get_or_init(|| name("__init__"))
-}
-
-fn member_name(declaration: &Declaration) -> Name {
-    let is_constructor = declaration.kind == UnitKind::Constructor && !declaration.is(Modifiers::STATIC);
-    match declaration.kind {
-        _ if is_constructor => constructor_name(),
-        UnitKind::Constructor => name("<static constructor>"),
-        _ => declaration.name,
-    }
 }

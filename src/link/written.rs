@@ -117,6 +117,9 @@ impl TypeReader<'_, '_> {
                 let arguments = self.read_all(scope, arguments);
                 self.named(scope, ty, qualifier, name, arguments)
             }
+            TypeRef::Array(element) if program.rules(scope).has(Features::ARRAYS_ARE_POINTERS) => {
+                self.read(scope, element)
+            }
             TypeRef::Array(element) => resolver.known(scope, known.array, [self.read(scope, element)]),
             TypeRef::Tuple(parts) => Ty::Tuple(self.read_all(scope, parts)),
             TypeRef::Union(parts) => Ty::union(self.read_all(scope, parts).iter().cloned()),
@@ -162,7 +165,17 @@ impl TypeReader<'_, '_> {
                 if let Some(mentions) = self.mentions.as_deref_mut().filter(|_| self.aliases.is_empty()) {
                     mentions.push((id, defs[0]));
                 }
-                self.apply(defs[0], arguments)
+                let ty = self.apply(defs[0], arguments);
+                // A member alias such as `vector<T>::iterator` speaks of its owner's parameters.
+                match qualifier.filter(|outer| !outer.parts().is_empty()) {
+                    Some(outer) if resolver.program[defs[0]].kind == UnitKind::Alias => {
+                        resolver.as_member(defs[0], &outer).bindings.substitute(&ty)
+                    }
+                    Some(outer) if resolver.program.variant_of(defs[0]).is_some() => {
+                        ty.with_parts(outer.parts().clone())
+                    }
+                    _ => ty,
+                }
             }
             Some(Symbol::Namespace(namespace)) => Ty::Namespace(namespace),
             Some(Symbol::Value(ty)) => ty.instance(),
@@ -247,13 +260,18 @@ impl Resolver<'_> {
         match outer {
             Ty::Namespace(namespace) => self.namespace_member(*namespace, name, want, from),
             Ty::Foreign(path, _) => Some(Symbol::Foreign(dotted(path, name))),
-            Ty::This => self.nested_type(&self.this_type(from).filter(|this| *this != Ty::This)?, name, want, from),
+            Ty::This => {
+                self.nested_type(&self.spend()?.this_type(from).filter(|this| *this != Ty::This)?, name, want, from)
+            }
             Ty::Instance(def, _) => {
                 let hierarchy = self.hierarchy(*def);
                 let owners = std::iter::once(*def).chain(hierarchy.ancestors.iter().filter_map(Ty::def));
                 let mut members = owners.flat_map(|owner| program.own_members(owner, name));
                 match members.find(|&&member| want.accepts(&program[member], program.rules(member))) {
                     Some(&member) => Some(Symbol::Defs([member].into_iter().collect())),
+                    None if let Some(merged) = self.merged_namespace(*def) => {
+                        self.namespace_member(merged, name, want, from)
+                    }
                     None => program.is_library(*def).then(|| Symbol::Foreign(dotted(&program.path(*def), name))),
                 }
             }

@@ -36,6 +36,7 @@ pub static RULES: Rules = Rules {
         element: &[&["GetEnumerator", "Current"], &["GetAsyncEnumerator", "Current"]],
         index: &[&["this[]"]],
         awaited: &[&["GetAwaiter", "GetResult"]],
+        quoted: &["Expression"],
         ..Protocols::NONE
     },
     type_aliases: &[

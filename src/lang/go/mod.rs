@@ -1,5 +1,6 @@
 //! Go.
 
+mod constraints;
 mod declarations;
 mod expressions;
 pub mod rules;

@@ -39,7 +39,9 @@ pub fn item(out: &mut Builder, syntax: Syntax) -> Option<DeclId> {
         "type_item" | "associated_type" => (UnitKind::Alias, trait_or_alias),
         "impl_item" => (UnitKind::Impl, implementation),
         "mod_item" => (UnitKind::Namespace, module),
-        "macro_definition" => (UnitKind::Macro, |_, _| {}),
+        "macro_definition" => {
+            (UnitKind::Macro, |out, _| out.current().name = name(&format!("{}!", out.current().name)))
+        }
         _ => return None,
     };
     let named = syntax.field("name").or_else(|| syntax.field("type"))?;

@@ -16,6 +16,11 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
         "self" if syntax.field_name() != "path" => Node::This,
         "identifier" | "self" | "crate" | "super" => Node::Name(identifier(syntax)),
         "generic_type" | "bracketed_type" => Node::Type(types::ty(out, syntax)),
+        // A path starts with a type or module, whatever variables there are of its name.
+        "scoped_identifier" if let (Some(path), Some(member)) = (syntax.field("path"), syntax.field("name")) => {
+            let ty = types::ty(out, path);
+            Node::Member { object: out.node(Node::Type(ty), path.span()), name: identifier(member) }
+        }
         "scoped_identifier" | "field_expression"
             if let (Some(object), Some(member)) = (syntax.first(), syntax.children().nth(1)) =>
         {

@@ -5,7 +5,7 @@ use super::statements::statement;
 use super::{GRAMMAR, identifier};
 use crate::lang::builder::Builder;
 use crate::lang::syntax::Syntax;
-use crate::model::facts::{Node, NodeId};
+use crate::model::facts::{Collection, Node, NodeId};
 use crate::model::index::UnitKind;
 use crate::model::{Span, name};
 
@@ -19,9 +19,13 @@ pub fn invocation(out: &mut Builder, syntax: Syntax, path: Syntax) -> NodeId {
         Some(object) => Node::Member { object, name },
         None => Node::Name(name),
     };
-    let callee = out.node(callee, path.span());
     let tokens = syntax.child("token_tree").filter(|_| !QUOTING.contains(&last.as_str()));
     let arguments = tokens.map(|tokens| contents(out, tokens)).unwrap_or_default();
+    if last == "vec" {
+        let items = out.list(&arguments);
+        return out.node(Node::Collection { kind: Collection::List, items, element: None }, syntax.span());
+    }
+    let callee = out.node(callee, path.span());
     out.call(callee, &arguments, syntax.span())
 }
 

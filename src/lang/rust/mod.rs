@@ -1,6 +1,7 @@
 //! Rust.
 
 mod attributes;
+mod crates;
 mod declarations;
 mod expressions;
 mod imports;

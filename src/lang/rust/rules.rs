@@ -1,21 +1,28 @@
 //! How Rust finds names.
 
-use crate::lang::rules::{Features, KnownTypes, Modules, Protocols, Rules};
-use crate::model::{Dialect, ProjectFile};
+use super::crates::Crates;
+use crate::lang::rules::{Features, KnownTypes, Protocols, Rules};
+use crate::model::Dialect;
 
 pub static RULES: Rules = Rules {
-    library: &[],
+    library: &[include_str!("library/standard.stub"), include_str!("library/frameworks.stub")],
     library_dialect: Dialect::Rust,
-    modules: |_, _| Box::new(Files),
-    prelude: &[],
-    features: Features::IMPORTS_ARE_MEMBERS,
+    modules: |files, workspace| Box::new(Crates::new(files, workspace)),
+    prelude: &["<library>/std"],
+    features: Features::IMPORTS_ARE_MEMBERS
+        .union(Features::CLOSED_MODULES)
+        .union(Features::IMPL_BLOCKS)
+        .union(Features::FIELDS_APART)
+        .union(Features::SCOPED_TESTS)
+        .union(Features::TRANSPARENT_WRAPPERS)
+        .union(Features::COMPLETE_TYPES),
     known: KnownTypes {
-        object: "",
-        text: "str",
-        boolean: "bool",
+        object: "<library>/std/Derived",
+        text: "<library>/std/String",
+        boolean: "<library>/std/Bool",
         integer: "i32",
         double: "f64",
-        array: "",
+        array: "<library>/std/Vec",
         tuple: "",
         set: "",
         map: "",
@@ -23,20 +30,19 @@ pub static RULES: Rules = Rules {
         class: "",
         promise: "",
     },
-    protocols: Protocols::NONE,
-    type_aliases: &[],
-    conversions: &[],
+    protocols: Protocols {
+        element: &[&["next", "unwrap"], &["into_iter", "next", "unwrap"], &["iter", "next", "unwrap"]],
+        index: &[&["index"]],
+        awaited: &[&["output_"]],
+        propagate: &[&["unwrap"]],
+        forward: "deref",
+        ..Protocols::NONE
+    },
+    type_aliases: &[("str", "<library>/std/String"), ("bool", "<library>/std/Bool")],
+    conversions: &[
+        ("char", &[]),
+        ("i32", &["i64", "u32", "u64", "usize", "isize", "u16", "i16", "u8", "i8"]),
+        ("f64", &["f32"]),
+    ],
     reflective: &[],
 };
-
-struct Files;
-
-impl Modules for Files {
-    fn namespace(&self, file: &ProjectFile) -> String {
-        file.path.clone()
-    }
-
-    fn locate(&self, _: &str, _: &ProjectFile, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-}

@@ -16,7 +16,10 @@ pub static RULES: Rules = Rules {
         .union(Features::FUNCTIONS_BIND_THIS)
         .union(Features::CONTEXTUAL_TYPES)
         .union(Features::ANY_ARGUMENT_COUNT)
-        .union(Features::STATICS_APART),
+        .union(Features::STATICS_APART)
+        .union(Features::CONSTRUCTOR_VALUES)
+        .union(Features::INDEX_SIGNATURES)
+        .union(Features::MERGED_NAMESPACES),
     known: KnownTypes {
         object: "",
         text: "<library>/global/String",

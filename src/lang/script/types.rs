@@ -54,6 +54,12 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
         "object_type" if syntax.first().is_some_and(|first| !first.has("mapped_type_clause")) => {
             return out.anonymous_type(UnitKind::Interface, span, |out| classes::members(out, syntax));
         }
+        "object_type" if let Some(signature) = syntax.first() => return mapped(out, signature, syntax),
+        "lookup_type"
+            if syntax.last().is_some_and(|key| key.kind() == "index_type_query" || key.text() == "number") =>
+        {
+            TypeRef::Member { object: out.type_or_unknown(syntax.first(), syntax, ty), name: name(TypeRef::ANY_MEMBER) }
+        }
         "type_query" if let Some(value) = syntax.first() => {
             TypeRef::Of(match modules::module_argument(value, "import") {
                 Some(module) => {
@@ -76,6 +82,17 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
         _ => TypeRef::Unknown,
     };
     out.ty(form, span)
+}
+
+/// `{ [K in keyof T]: T[K] }` has the members of `T`. Any other mapped type is an index signature.
+fn mapped(out: &mut Builder, signature: Syntax, whole: Syntax) -> TypeId {
+    let value = signature.field("type").and_then(Syntax::first).filter(|value| value.kind() == "lookup_type");
+    match value.and_then(Syntax::first) {
+        Some(source) if signature.child("mapped_type_clause").is_some_and(|clause| clause.has("index_type_query")) => {
+            ty(out, source)
+        }
+        _ => out.anonymous_type(UnitKind::Interface, whole.span(), |out| classes::members(out, whole)),
+    }
 }
 
 pub fn of_field(out: &mut Builder, holder: Syntax, field: &str) -> Option<TypeId> {

@@ -6,10 +6,10 @@ use crate::link::generics::Bindings;
 use crate::link::links::Outcome;
 use crate::link::members::Found;
 use crate::link::overloads::{Argument, Choice, Form, Match, Overloads};
-use crate::link::program::{Def, Defs, constructor_name};
-use crate::link::scopes::{Want, dotted};
+use crate::link::program::{Def, Defs};
+use crate::link::scopes::{Symbol, Want, dotted};
 use crate::link::ty::{Args, Ty};
-use crate::model::facts::{Modifiers, NodeId};
+use crate::model::facts::{Modifiers, Node, NodeId};
 use crate::model::index::{GapReason, UnitKind};
 use crate::model::{Name, name};
 
@@ -37,7 +37,7 @@ pub(super) struct Callee {
 }
 
 impl Callee {
-    fn new(outcome: Outcome, receiver: &Ty, result: Ty) -> Callee {
+    pub fn new(outcome: Outcome, receiver: &Ty, result: Ty) -> Callee {
         Callee {
             outcome,
             receiver: receiver.clone(),
@@ -54,6 +54,7 @@ impl Walker<'_, '_> {
     /// What calling the name or member that gave `found` runs.
     pub(super) fn callee(&mut self, found: &Found, receiver: &Ty, call: &Call) -> Callee {
         match found {
+            Found::Defs { defs, .. } if let Some(made) = self.factory_call(defs[0], call) => made,
             Found::Defs { defs, receiver, rest } if self.program[self.resolver.principal(defs)].kind.is_callable() => {
                 self.function(defs, receiver, rest.as_ref(), call)
             }
@@ -65,12 +66,24 @@ impl Walker<'_, '_> {
             }
             Found::Defs { defs, .. } => {
                 let value = self.use_value(call.node, found, call.name, &Ty::Unknown);
-                let callee = self.called_value(&value, call);
+                let mut callee = self.called_value(&value, call);
+                let holder = self.resolver.principal(defs);
+                if self.holds_lambda(holder) {
+                    callee.outcome = Outcome::Resolved(Defs::from_slice(&[holder]));
+                } else if matches!(value, Ty::Class(..)) && self.program[holder].kind != UnitKind::Variable {
+                    self.doubt(&mut callee);
+                }
                 // A property or field that cannot be called does not hide an extension method.
                 let is_in_vain = matches!(callee.outcome, Outcome::Unresolved(..)) || self.program.is_library(defs[0]);
                 is_in_vain.then(|| self.extension(receiver, call)).flatten().unwrap_or(callee)
             }
-            Found::Value(ty) => self.called_value(ty, call),
+            Found::Value(ty) => {
+                let mut callee = self.called_value(ty, call);
+                if matches!(ty, Ty::Class(..)) && self.is_written_parameter(call.node) {
+                    self.doubt(&mut callee);
+                }
+                callee
+            }
             Found::Library(owner) => self.extension(receiver, call).unwrap_or_else(|| self.library_member(owner, call)),
             Found::Missing | Found::Unknown => self.extension(receiver, call).unwrap_or_else(|| {
                 let reason = match found {
@@ -80,6 +93,25 @@ impl Walker<'_, '_> {
                 };
                 self.unresolved(reason, receiver, call)
             }),
+        }
+    }
+
+    /// Whether a variable of the project is a function by another spelling, whose code is its initializer.
+    fn holds_lambda(&self, def: Def) -> bool {
+        let declaration = &self.program[def];
+        let is_lambda = declaration.body.is_some_and(|body| matches!(self.program.facts(def)[body], Node::Lambda(_)));
+        is_lambda && (declaration.kind == UnitKind::Variable || declaration.is(Modifiers::FINAL))
+    }
+
+    fn is_written_parameter(&self, node: NodeId) -> bool {
+        let Node::Name(name) = self.facts[node] else { return false };
+        self.program[self.def].parameters.iter().any(|parameter| parameter.name == name && parameter.ty.is_some())
+    }
+
+    /// A class in a field or parameter may be any subclass, so its constructor is only a candidate.
+    fn doubt(&self, callee: &mut Callee) {
+        if let Outcome::Resolved(candidates) = &callee.outcome {
+            callee.outcome = Outcome::Unresolved(GapReason::FunctionValue, candidates.clone());
         }
     }
 
@@ -109,7 +141,7 @@ impl Walker<'_, '_> {
         base.def().is_some()
     }
 
-    fn chosen(&self, choice: Choice, defs: &[Def], receiver: &Ty) -> Callee {
+    pub(super) fn chosen(&self, choice: Choice, defs: &[Def], receiver: &Ty) -> Callee {
         match choice {
             Choice::One(chosen) => self.matched(*chosen, defs, receiver),
             Choice::Tied(mut tied) => {
@@ -138,7 +170,9 @@ impl Walker<'_, '_> {
         } else {
             let is_signature =
                 self.program[def].is(Modifiers::SIGNATURE_ONLY) && !self.rules.has(Features::OVERLOADING);
-            Outcome::Resolved(Defs::from_slice(&[if is_signature { self.resolver.principal(defs) } else { def }]))
+            Outcome::Resolved(
+                self.program.defined_as(if is_signature { self.resolver.principal(defs) } else { def }, self.def),
+            )
         };
         let (parameters, result) = (chosen.parameters.into_vec(), self.resolver.result_type(def));
         Callee {
@@ -160,8 +194,25 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// A C# extension method that takes the receiver.
+    /// A method that is added to the receiver's type from outside it.
     fn extension(&self, receiver: &Ty, call: &Call) -> Option<Callee> {
+        if !self.rules.has(Features::IMPL_BLOCKS) {
+            return self.extension_method(receiver, call);
+        }
+        let is_guess = receiver.is_vague() && self.program.is_library_name(self.program.family(self.def), call.name);
+        let defs = self.resolver.methods_from_loose_blocks(receiver, call.name, self.scope);
+        if defs.is_empty() || !call.has_receiver || is_guess {
+            return None;
+        }
+        let overloads =
+            Overloads { defs: &defs, receiver, type_arguments: call.type_arguments, arguments: call.arguments };
+        let mut callee = self.chosen(self.resolver.choose(&overloads), &defs, receiver);
+        callee.bindings.set(Ty::This, receiver.instance());
+        Some(callee)
+    }
+
+    /// A C# extension method that takes the receiver.
+    fn extension_method(&self, receiver: &Ty, call: &Call) -> Option<Callee> {
         let program = self.program;
         let defs = self.resolver.extensions(call.name, self.scope);
         if defs.is_empty() || !call.has_receiver || matches!(receiver, Ty::Class(..) | Ty::Namespace(_)) {
@@ -203,7 +254,8 @@ impl Walker<'_, '_> {
     /// A call of a member that a library type or value has, and that is not declared here.
     fn library_member(&self, owner: &Ty, call: &Call) -> Callee {
         let family = self.program.family(self.def);
-        if self.rules.has(Features::DYNAMIC)
+        let may_be_extended = !self.program.loose_methods_named(call.name).is_empty();
+        if (self.rules.has(Features::DYNAMIC) || may_be_extended)
             && matches!(owner, Ty::Opaque(_))
             && !self.program.is_library_name(family, call.name)
         {
@@ -217,11 +269,13 @@ impl Walker<'_, '_> {
 
     fn library_call(&self, path: Name, owner: &Ty, call: &Call) -> Callee {
         let resolver = self.resolver;
+        let is_method = call.has_receiver && self.rules.has(Features::PLAIN_METHODS) && !self.is_on_module(call.node);
+        let is_own = |argument: &Argument| {
+            argument.form == Form::Value && resolver.holds_project_type(std::slice::from_ref(&argument.ty))
+        };
         let is_given_own_types = resolver.holds_project_type(owner.parts())
             || resolver.holds_project_type(call.type_arguments)
-            || call.arguments.iter().any(|argument| {
-                argument.form == Form::Value && resolver.holds_project_type(std::slice::from_ref(&argument.ty))
-            });
+            || (!is_method && call.arguments.iter().any(is_own));
         let names_class = call.name.starts_with(char::is_uppercase) && self.rules.has(Features::TYPES_ARE_VALUES);
         let result = match () {
             () if names_class => Ty::Foreign(dotted(&path, call.name), Args::NONE),
@@ -234,6 +288,17 @@ impl Walker<'_, '_> {
             parameters: vec![parameter; call.arguments.len()],
             ..Callee::new(Outcome::External(path), owner, result)
         }
+    }
+
+    /// Whether a callee is a member of something that is imported.
+    fn is_on_module(&self, callee: NodeId) -> bool {
+        let Node::Member { object, .. } = self.facts[callee] else { return false };
+        let Node::Name(root) = self.facts[object] else { return false };
+        self.locals.find(root).is_none()
+            && matches!(
+                self.resolver.lookup(self.scope, root, Want::Value),
+                Some(Symbol::Foreign(_) | Symbol::Namespace(_))
+            )
     }
 
     /// A call of something that is a value: a class, a function, or an object that can be called.
@@ -256,9 +321,10 @@ impl Walker<'_, '_> {
             Ty::Instance(..)
                 if let found @ Found::Defs { .. } =
                     self.resolver.members(ty, name(self.rules.protocols.call), Want::Callee, self.scope)
-                    && found
-                        .first()
-                        .is_some_and(|member| program[member].body.is_some() && program[member].kind.is_callable()) =>
+                    && found.first().is_some_and(|member| {
+                        program[member].kind.is_callable()
+                            && (program[member].body.is_some() || !program.definitions(member).is_empty())
+                    }) =>
             {
                 self.callee(&found, ty, call)
             }
@@ -294,47 +360,9 @@ impl Walker<'_, '_> {
 
     /// Whether a library value that is called is the library's own code and not a delegate to ours.
     fn is_library_function(&self, ty: &Ty, call: &Call) -> bool {
-        let is_local = matches!(self.facts[call.node], crate::model::facts::Node::Name(local) if self.locals.find(local).is_some());
+        let is_local = matches!(self.facts[call.node], Node::Name(local) if self.locals.find(local).is_some());
         let is_callable_type = matches!(self.resolver.simple_name(ty), Some("Callable" | "Function"));
         !is_callable_type && (self.rules.has(Features::DYNAMIC) || !is_local)
-    }
-
-    pub(super) fn constructor(&mut self, class: Def, arguments: Args, call: &Call) -> Callee {
-        let (program, resolver) = (self.program, self.resolver);
-        let instance = Ty::Instance(class, arguments.clone());
-        let defs: Defs = match resolver.declared_members(class, &instance, constructor_name(), Want::Value, false) {
-            _ if !self.rules.has(Features::INHERITED_CONSTRUCTORS) => program.constructors(class).into(),
-            Found::Defs { defs, .. } => defs,
-            _ => Defs::new(),
-        };
-        let overloads = Overloads { defs: &defs, receiver: &instance, type_arguments: &[], arguments: call.arguments };
-        let choice = match defs.first().map(|_| resolver.choose(&overloads)) {
-            Some(Choice::None) => resolver.choose_by_count(&overloads),
-            choice => choice.unwrap_or(Choice::None),
-        };
-        let has_no_code = matches!(&choice, Choice::One(chosen) if program.is_library(chosen.def))
-            || (matches!(choice, Choice::None) && (defs.is_empty() || call.arguments.is_empty()));
-        let mut callee = match choice {
-            Choice::None if defs.is_empty() => Callee::new(Outcome::External(Name::default()), &instance, Ty::Unknown),
-            choice => self.chosen(choice, &defs, &instance),
-        };
-        if program.is_library(class) {
-            callee.outcome = Outcome::External(program.library_path(class));
-        } else if has_no_code {
-            callee.outcome = Outcome::Resolved(Defs::from_slice(&[class]));
-        }
-        callee.result = instance;
-        let own = resolver.own_type(class);
-        if arguments.is_empty() && !own.parts().is_empty() {
-            // The class's type arguments are left to infer from the constructor's.
-            let inherited =
-                callee.matched.map(|constructor| resolver.as_member(constructor, &own).bindings).unwrap_or_default();
-            callee.parameters = callee.parameters.iter().map(|ty| inherited.substitute(ty)).collect();
-            callee.bindings = Bindings::default();
-            callee.open.extend(own.parts().iter().cloned());
-            callee.result = own;
-        }
-        callee
     }
 
     /// A call that could not be resolved. If the project has nothing that it could be, it is external.
@@ -360,7 +388,12 @@ impl Walker<'_, '_> {
         let is_complete = reason != GapReason::UnknownReceiver
             && self.rules.has(Features::COMPLETE_SCOPES)
             && self.facts.problems.is_empty();
-        let candidates: Defs = if self.links.is_none() || is_complete && !call.has_receiver {
+        let is_ruled_out = if call.has_receiver {
+            reason == GapReason::UnknownMember && self.rules.has(Features::COMPLETE_TYPES)
+        } else {
+            is_complete
+        };
+        let candidates: Defs = if self.links.is_none() || is_ruled_out {
             Defs::new()
         } else {
             named.filter(could_be).take(MAX_CANDIDATES).collect()
@@ -369,14 +402,6 @@ impl Walker<'_, '_> {
             true if !call.has_receiver => self.library_call(Name::default(), &Ty::Unknown, call),
             true => Callee::new(Outcome::External(Name::default()), receiver, Ty::Unknown),
             false => Callee::new(Outcome::Unresolved(reason, candidates), receiver, Ty::Unknown),
-        }
-    }
-
-    pub(super) fn foreign_construction(&self, ty: &Ty) -> Callee {
-        match ty {
-            Ty::Foreign(path, _) => Callee::new(Outcome::External(*path), ty, ty.clone()),
-            Ty::Parameter(..) | Ty::Unknown => Callee::new(Outcome::External(Name::default()), ty, ty.clone()),
-            _ => Callee::new(Outcome::External(self.resolver.library_path(ty)), ty, ty.clone()),
         }
     }
 }

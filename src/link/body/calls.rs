@@ -7,10 +7,10 @@ use crate::link::links::{Outcome, SiteKind};
 use crate::link::members::Found;
 use crate::link::overloads::{Argument, Form};
 use crate::link::program::{Def, Defs};
-use crate::link::scopes::Want;
+use crate::link::scopes::{Symbol, Want};
 use crate::link::ty::{Args, Ty};
-use crate::model::facts::{Collection, Modifiers, Node, NodeId, NodeList, TypeId, TypeList, TypeRef};
-use crate::model::index::{GapReason, UnitKind};
+use crate::model::facts::{Collection, Node, NodeId, NodeList, TypeList, TypeRef};
+use crate::model::index::GapReason;
 use crate::model::{Name, name};
 
 impl Walker<'_, '_> {
@@ -39,6 +39,10 @@ impl Walker<'_, '_> {
     fn find_callee(&mut self, callee: NodeId) -> (Name, bool, Vec<(Ty, Found)>) {
         match self.facts[callee] {
             Node::Name(name) => (name, false, vec![(Ty::Unknown, self.find_name(callee, name, Want::Callee))]),
+            // Go's `F[T](x)`.
+            Node::Index { object, .. } if self.rules.has(Features::PLAIN_METHODS) && self.names_function(object) => {
+                self.find_callee(object)
+            }
             Node::Member { object, name } if name != "__class__" => {
                 let receiver = self.receiver(object, name);
                 let find = |option: &Ty| match self.find_member(object, option, name, Want::Callee) {
@@ -62,80 +66,15 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn base_class(&self, own: &Ty) -> Ty {
-        let is_class = |base: &Ty| base.def().is_none_or(|def| self.program[def].kind != UnitKind::Interface);
-        self.resolver.ancestors(own).into_iter().find(is_class).unwrap_or_default()
-    }
-
-    /// A constructor that names no other runs the one of its base that takes nothing.
-    pub(super) fn implicit_base_constructor(&mut self) {
-        let declaration = &self.program[self.def];
-        let is_constructor = declaration.kind == UnitKind::Constructor && !declaration.is(Modifiers::STATIC);
-        let Some(body) = declaration.body.filter(|_| is_constructor && self.rules.has(Features::OVERLOADING)) else {
-            return;
-        };
-        let delegates = |node: NodeId| matches!(self.facts[node], Node::Call { callee, .. } if matches!(self.facts[callee], Node::This | Node::Super));
-        let base = self.base_class(&self.resolver.this_type(self.def).unwrap_or_default());
-        let constructors = base.def().map_or(&[][..], |base| self.program.constructors(base));
-        if let Some(&plain) = constructors.iter().find(|&&def| self.resolver.takes_count(def, &base, &[]))
-            && !self.facts.descendants(body).any(delegates)
-        {
-            self.note_use(body, SiteKind::Implicit, plain, &Ty::Unknown);
-        }
-    }
-
-    pub(super) fn construction(
-        &mut self,
-        node: NodeId,
-        written: TypeId,
-        arguments: NodeList,
-        initializer: Option<NodeId>,
-        expected: &Ty,
-    ) -> Ty {
-        let ty = match self.facts[written] {
-            TypeRef::Unknown => expected.clone(),
-            _ => self.written(written).instance(),
-        };
-        let is_anonymous = matches!(self.facts[written], TypeRef::Anonymous(_));
-        let base =
-            ty.def().filter(|_| is_anonymous).and_then(|class| self.resolver.supertypes(class).into_iter().next());
-        let built = base.unwrap_or_else(|| ty.clone());
-        let arguments = self.arguments(arguments);
-        let name = name(self.resolver.simple_name(&built).unwrap_or(""));
-        let call = Call { name, node, arguments: &arguments, type_arguments: &[], has_receiver: false };
-        let mut callee = match &built {
-            Ty::Instance(class, _) if is_anonymous && self.program[*class].kind == UnitKind::Interface => {
-                self.foreign_construction(&Ty::Unknown)
-            }
-            Ty::Instance(class, type_arguments) => self.constructor(*class, type_arguments.clone(), &call),
-            Ty::Callable(..) => self.called_value(&built, &call),
-            _ => self.foreign_construction(&built),
-        };
-        if is_anonymous {
-            callee.result = ty;
-        }
-        let result = self.finish_call(node, name, vec![callee], &arguments, expected, false);
-        if let Some(initializer) = initializer {
-            self.initializer(initializer, &result);
-        }
-        result
-    }
-
-    /// The fields that an initializer sets are written, as if by assignment.
-    fn initializer(&mut self, initializer: NodeId, ty: &Ty) {
-        self.evaluate_as(initializer, ty);
-        let Node::Object(entries) = self.facts[initializer] else { return };
-        for &entry in &self.facts[entries] {
-            if let Node::Named { name, .. } = self.facts[entry]
-                && let Some(field) = self.resolver.members(ty, name, Want::Value, self.scope).first()
-            {
-                self.note_use(entry, SiteKind::Write, field, ty);
-            }
-        }
+    fn names_function(&self, node: NodeId) -> bool {
+        let Node::Name(name) = self.facts[node] else { return false };
+        let is_function = |symbol| matches!(symbol, Symbol::Defs(defs) if self.program[defs[0]].kind.is_callable());
+        self.locals.find(name).is_none()
+            && self.resolver.lookup(self.scope, name, Want::Callee).is_some_and(is_function)
     }
 
     /// Evaluates the arguments that need no parameter type. The others are left for `finish_call`.
-    fn arguments(&mut self, list: NodeList) -> Vec<Argument> {
+    pub(super) fn arguments(&mut self, list: NodeList) -> Vec<Argument> {
         self.facts[list].iter().map(|&node| self.argument(node)).collect()
     }
 
@@ -190,7 +129,7 @@ impl Walker<'_, '_> {
     }
 
     /// Evaluates the remaining arguments, infers the type arguments, and records the site.
-    fn finish_call(
+    pub(super) fn finish_call(
         &mut self,
         node: NodeId,
         name: Name,

@@ -5,9 +5,7 @@ use crate::lang::rules::Features;
 use crate::link::conversions::cost;
 use crate::link::links::{Meaning, SiteKind};
 use crate::link::ty::{Args, Ty};
-use crate::model::facts::{
-    BinaryOp, Collection, DeclId, LambdaId, Literal, Modifiers, Node, NodeId, NodeList, TypeRef, UnaryOp,
-};
+use crate::model::facts::{BinaryOp, DeclId, LambdaId, Modifiers, Node, NodeId, NodeList, TypeRef, UnaryOp};
 use crate::model::index::UnitKind;
 
 impl Walker<'_, '_> {
@@ -177,119 +175,6 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn index(&mut self, object: NodeId, index: NodeId) -> Ty {
-        let (container, key) = (self.evaluate(object), self.evaluate(index));
-        let of = |container: &Ty| match (container, self.facts[index]) {
-            (Ty::Class(def, _), _) if self.program[*def].kind == UnitKind::Enum => container.instance(),
-            (Ty::Class(..), _) if let Ty::Tuple(arguments) = &key => {
-                container.with_parts(arguments.iter().map(Ty::instance).collect())
-            }
-            (Ty::Class(..), _) => container.with_parts(Args::one(key.instance())),
-            (Ty::Callable(..), _) => container.clone(),
-            (Ty::Tuple(parts), Node::Literal(Literal::Integer(position))) => parts.at(position as usize),
-            (Ty::Object(_), Node::Literal(Literal::Text(field))) => {
-                self.resolver.member_type(container, field, self.scope)
-            }
-            (Ty::Object(fields), _) => {
-                Ty::union(fields.iter().map(|field| field.parts().at(0)).filter(|ty| !matches!(ty, Ty::Callable(..))))
-            }
-            _ => match (self.resolver.follow(container, self.rules.protocols.index, self.scope), self.facts[index]) {
-                (Some(item), _) => item,
-                (None, Node::Literal(Literal::Text(field))) if container.def().is_some() => {
-                    self.resolver.member_type(container, field, self.scope)
-                }
-                (None, Node::Literal(Literal::Integer(position))) => self.part_at(container, position as usize),
-                _ => self.resolver.taken_from(container),
-            },
-        };
-        Ty::union(container.alternatives().iter().map(of))
-    }
-
-    pub(super) fn spread_element(&mut self, source: NodeId) -> Ty {
-        let source = self.evaluate(source);
-        self.resolver.element_type(&source, self.scope)
-    }
-
-    fn collection(&mut self, kind: Collection, items: NodeList, element: Option<Ty>, expected: &Ty) -> Ty {
-        let wanted = match (&element, kind) {
-            (Some(element), _) => element.clone(),
-            (None, _) if expected.is_vague() => Ty::Unknown,
-            (None, Collection::Map) => {
-                self.resolver.follow(expected, self.rules.protocols.index, self.scope).unwrap_or_default()
-            }
-            (None, _) => self.resolver.follow(expected, self.rules.protocols.element, self.scope).unwrap_or_default(),
-        };
-        let mut types = Vec::new();
-        for (index, &item) in self.facts[items].iter().enumerate() {
-            types.push(match (self.facts[item], expected) {
-                (Node::Spread(source), _) if kind != Collection::Map => self.spread_element(source),
-                (_, Ty::Tuple(parts)) => self.evaluate_as(item, &parts.at(index)),
-                _ => self.evaluate_as(item, &wanted),
-            });
-        }
-        match element {
-            Some(element) => self.collection_of(kind, vec![element]),
-            None if kind == Collection::Tuple || matches!(expected, Ty::Tuple(_)) => {
-                Ty::Tuple(types.into_iter().collect())
-            }
-            None if expected.def().is_some() && !wanted.is_vague() => expected.clone(),
-            None => self.collection_of(kind, types),
-        }
-    }
-
-    fn collection_of(&self, kind: Collection, items: Vec<Ty>) -> Ty {
-        let known = &self.rules.known;
-        let common = |types: Vec<Ty>| self.either(types).or(Ty::Unknown);
-        let path = match kind {
-            Collection::Map => {
-                let part = |index: usize| common(items.iter().map(|pair| pair.parts().at(index)).collect());
-                return self.resolver.known(self.def, known.map, [part(0), part(1)]);
-            }
-            Collection::List | Collection::Tuple => known.array,
-            Collection::Set => known.set,
-            Collection::Stream => known.stream,
-        };
-        self.resolver.known(self.def, path, [common(items)])
-    }
-
-    fn comprehension(&mut self, node: NodeId, kind: Collection, body: NodeId) -> Ty {
-        let outer = std::mem::take(&mut self.frame.yielded);
-        self.scoped(self.facts.span(node), |walker| walker.evaluate(body));
-        let items = std::mem::replace(&mut self.frame.yielded, outer);
-        self.collection_of(kind, items)
-    }
-
-    pub(super) fn object(&mut self, entries: NodeList, expected: &Ty) -> Ty {
-        let mut fields = Vec::new();
-        let mut methods = Vec::new();
-        for &entry in &self.facts[entries] {
-            match self.facts[entry] {
-                Node::Named { name, value } => {
-                    let wanted = if expected.is_vague() {
-                        Ty::Unknown
-                    } else {
-                        self.resolver.member_type(expected, name, self.scope)
-                    };
-                    fields.push(Ty::Field(name, Args::one(self.evaluate_as(value, &wanted))));
-                    if let Node::Define(method) = self.facts[value] {
-                        methods.push(method);
-                    }
-                }
-                Node::Spread(source) => match self.evaluate(source) {
-                    Ty::Object(spread) => fields.extend(spread.iter().cloned()),
-                    Ty::Unknown | Ty::Null | Ty::Opaque(_) => {}
-                    other => fields.push(other),
-                },
-                _ => drop(self.evaluate(entry)),
-            }
-        }
-        let (fields, spread): (Vec<Ty>, Vec<Ty>) = fields.into_iter().partition(|field| matches!(field, Ty::Field(..)));
-        let object = Ty::Object(fields.into_iter().collect());
-        let holder = if expected.def().is_some() { expected } else { &object };
-        self.summary.holders.extend(methods.into_iter().map(|method| (method, holder.clone())));
-        if spread.is_empty() { object } else { Ty::Intersection(std::iter::once(object).chain(spread).collect()) }
-    }
-
     pub(super) fn awaited(&self, ty: Ty) -> Ty {
         let settle = |option: &Ty| {
             self.resolver.follow(option, self.rules.protocols.awaited, self.scope).unwrap_or_else(|| option.clone())
@@ -312,13 +197,20 @@ impl Walker<'_, '_> {
                 self.resolver.follow(&ty, protocols.enter, self.scope).unwrap_or_else(|| self.entered(ty))
             }
             UnaryOp::Dereference => self.resolver.follow(&ty, protocols.dereference, self.scope).unwrap_or(ty),
-            UnaryOp::Propagate => self
-                .resolver
-                .follow(&ty, protocols.propagate, self.scope)
-                .unwrap_or_else(|| self.resolver.taken_from(&ty)),
-            UnaryOp::Receive => ty.parts().at(0),
+            UnaryOp::Propagate => {
+                self.resolver.follow(&ty, protocols.propagate, self.scope).unwrap_or_else(|| self.unwrapped(&ty))
+            }
+            UnaryOp::Receive => self.resolver.underlying(&ty).unwrap_or(ty).parts().at(0),
             UnaryOp::Spawn | UnaryOp::Defer => Ty::Null,
             UnaryOp::Negate | UnaryOp::Step | UnaryOp::Same => ty,
+        }
+    }
+
+    /// What a library type that has no declaration here is taken to hold.
+    pub(super) fn unwrapped(&self, wrapper: &Ty) -> Ty {
+        match wrapper.parts().first() {
+            Some(content) if self.rules.has(Features::TRANSPARENT_WRAPPERS) => content.clone(),
+            _ => self.resolver.taken_from(wrapper),
         }
     }
 

@@ -5,6 +5,8 @@
 
 mod callees;
 mod calls;
+mod collections;
+mod construction;
 mod expressions;
 mod locals;
 mod narrowing;
@@ -16,7 +18,7 @@ pub use locals::Local;
 
 use super::inferred::Summary;
 use super::links::{FileLinks, Meaning, Outcome, Site, SiteKind};
-use super::program::{Def, Defs, Program, Resolver};
+use super::program::{Def, Program, Resolver};
 use super::ty::Ty;
 use crate::lang::rules::{Features, Rules};
 use crate::model::Name;
@@ -124,11 +126,18 @@ impl<'p, 'l> Walker<'p, 'l> {
             .unwrap_or(self.def);
         for &annotation in declaration.annotations.iter().chain(parameters.flat_map(|parameter| &parameter.annotations))
         {
-            self.annotation(annotation);
+            // `@size.setter` names the getter, and does not run it.
+            if !(declaration.is(Modifiers::SETTER) && self.is_member_of_name(annotation, declaration.name)) {
+                self.annotation(annotation);
+            }
         }
         self.scope = self.def;
         self.implicit_base_constructor();
         self.body();
+    }
+
+    fn is_member_of_name(&self, node: NodeId, name: Name) -> bool {
+        matches!(self.facts[node], Node::Member { object, .. } if self.facts[object] == Node::Name(name))
     }
 
     /// The expressions inside Python's `Annotated[…]` are code, and frameworks read them.
@@ -270,7 +279,7 @@ impl<'p, 'l> Walker<'p, 'l> {
     /// Notes a use of one of the project's declarations that is not a call.
     fn note_use(&mut self, node: NodeId, kind: SiteKind, target: Def, receiver: &Ty) {
         if self.links.is_some() && !self.program.is_library(target) {
-            let outcome = Outcome::Resolved(Defs::from_slice(&[target]));
+            let outcome = Outcome::Resolved(self.program.defined_as(target, self.def));
             let dispatches = matches!(kind, SiteKind::Callback | SiteKind::Implicit)
                 && *receiver != Ty::Unknown
                 && !self.is_on_super(node);

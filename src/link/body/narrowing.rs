@@ -4,8 +4,10 @@ use super::Walker;
 use super::locals::State;
 use crate::lang::rules::Features;
 use crate::link::links::Meaning;
+use crate::link::program::{Def, Program};
+use crate::link::scopes::Want;
 use crate::link::ty::Ty;
-use crate::model::facts::{BinaryOp, Node, NodeId, UnaryOp};
+use crate::model::facts::{BinaryOp, Literal, Modifiers, Node, NodeId, TypeRef, UnaryOp};
 use crate::model::{Name, name};
 
 /// Conditions nested deeper than this say nothing, which keeps long chains linear.
@@ -33,6 +35,18 @@ impl Walker<'_, '_> {
                     self.join(&sides);
                 }
             }
+            Node::Binary { op: op @ (BinaryOp::Equal | BinaryOp::NotEqual), left, right } => {
+                self.assume_equal(left, right, (op == BinaryOp::Equal) == holds)
+            }
+            Node::Binary { op: BinaryOp::In, left, right }
+                if let Node::Literal(Literal::Text(member)) = self.facts[left]
+                    && self.rules.has(Features::INDEX_SIGNATURES) =>
+            {
+                let (resolver, scope) = (self.resolver, self.scope);
+                self.keep_alternatives(right, |option| {
+                    resolver.members(option, member, Want::Value, scope).first().is_some() == holds
+                });
+            }
             Node::Test { .. } | Node::Call { .. } => {
                 let stated = self.predicates.iter().rfind(|(test, ..)| *test == condition).cloned();
                 if let Some((_, subject, ty)) = stated {
@@ -40,6 +54,31 @@ impl Walker<'_, '_> {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Takes it that a member such as `shape.kind` is, or is not, a literal. That may pick from a union.
+    pub(super) fn assume_equal(&mut self, member: NodeId, value: NodeId, holds: bool) {
+        let (Node::Member { object, name }, Node::Literal(literal)) = (self.facts[member], self.facts[value]) else {
+            return;
+        };
+        if !self.rules.has(Features::DYNAMIC) || literal == Literal::Null {
+            return;
+        }
+        let (resolver, scope) = (self.resolver, self.scope);
+        self.keep_alternatives(object, |option| {
+            let field = resolver.members(option, name, Want::Value, scope).first();
+            field.and_then(|field| fixed_value(resolver.program, field)).is_none_or(|fixed| (fixed == literal) == holds)
+        });
+    }
+
+    fn keep_alternatives(&mut self, subject: NodeId, passes: impl Fn(&Ty) -> bool) {
+        let Some(index) = self.narrowable(subject) else { return };
+        let State { ty, meaning } = self.locals[index].state.clone();
+        let Ty::Union(options) = ty else { return };
+        let kept = Ty::union(options.iter().filter(|option| passes(option)).cloned());
+        if kept != Ty::Null {
+            self.locals.set(index, State { ty: kept, meaning });
         }
     }
 
@@ -107,5 +146,15 @@ impl Walker<'_, '_> {
             }
         }
         Some(name(&format!(".{}", members.join("."))))
+    }
+}
+
+/// The one value that a field can have, by its type or by being constant.
+fn fixed_value(program: &Program, field: Def) -> Option<Literal> {
+    let (facts, declaration) = (program.facts(field), &program[field]);
+    match (declaration.ty.map(|ty| facts[ty]), declaration.body.map(|body| facts[body])) {
+        (Some(TypeRef::Literal(literal)), _) => Some(literal),
+        (None, Some(Node::Literal(literal))) if declaration.is(Modifiers::FINAL) => Some(literal),
+        _ => None,
     }
 }

@@ -16,8 +16,17 @@ impl Walker<'_, '_> {
             _ => Ty::Unknown,
         };
         let ty = value.map_or(Ty::Null, |value| self.evaluate_as(value, &declared));
-        self.bind(pattern, &ty, value);
+        self.bind(pattern, &self.with_success_flag(pattern, &ty), value);
         ty
+    }
+
+    /// A lookup, assertion or receive gives a second value when two are asked for.
+    fn with_success_flag(&self, pattern: NodeId, ty: &Ty) -> Ty {
+        let asks_two = self.rules.has(Features::COMMA_OK) && matches!(self.facts[pattern], Node::Collection { .. });
+        if !asks_two || ty.is_vague() || matches!(ty, Ty::Tuple(_)) {
+            return ty.clone();
+        }
+        Ty::Tuple([ty.clone(), self.resolver.known(self.def, self.rules.known.boolean, [])].into_iter().collect())
     }
 
     /// Matches a pattern against a value of type `ty`, which is that of `value` if there is one.
@@ -66,6 +75,16 @@ impl Walker<'_, '_> {
             self.locals.find(name).unwrap_or_default()
         });
         match declared {
+            // `Vec<_>` leaves its argument to the value.
+            Some(declared)
+                if declared.def() == ty.def()
+                    && declared.parts().contains(&Ty::Unknown)
+                    && !ty.parts().is_empty()
+                    && !self.rules.has(Features::DYNAMIC)
+                    && !self.rules.has(Features::OVERLOADING) =>
+            {
+                self.locals.set_declared(index, ty.clone())
+            }
             Some(declared) => self.locals.set_declared(index, declared),
             None if !self.rules.has(Features::REBINDING) && *ty != Ty::Null => {
                 self.locals.set_declared(index, ty.clone())
@@ -97,7 +116,17 @@ impl Walker<'_, '_> {
     /// The type that a record or variant pattern takes apart, with the arguments of the value's type.
     fn shape_type(&mut self, written: TypeId, value: &Ty) -> Ty {
         let shape = self.written(written);
-        if shape.is_vague() || shape.def() == value.def() { value.clone() } else { shape }
+        match shape.def() {
+            Some(variant) if let Some(whole) = self.program.variant_of(variant) => {
+                let arguments = self.resolver.arguments_as(value, whole);
+                let count = self.program[whole].type_parameters.len();
+                shape.with_parts(
+                    arguments.unwrap_or_else(|| (0..count).map(|_| self.resolver.taken_from(value)).collect()),
+                )
+            }
+            _ if shape.is_vague() || shape.def() == value.def() => value.clone(),
+            _ => shape,
+        }
     }
 
     fn bind_fields(&mut self, parts: NodeList, shape: &Ty) {
@@ -122,6 +151,7 @@ impl Walker<'_, '_> {
         let resolver = self.resolver;
         let of = |whole: &Ty| match whole {
             Ty::Tuple(parts) => parts.at(index),
+            Ty::Foreign(_, arguments) if index == 0 && arguments.len() == 1 => self.unwrapped(whole),
             Ty::Instance(def, arguments) if let Some(component) = resolver.signature(*def).parameters.get(index) => {
                 Bindings::of(resolver.type_parameters(*def), arguments).substitute(component)
             }

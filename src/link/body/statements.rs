@@ -12,6 +12,9 @@ impl Walker<'_, '_> {
         match self.facts[node] {
             Node::Block(statements) => return self.block_scope(node, |walker| walker.sequence(statements, expected)),
             Node::Sequence(parts) => return self.sequence(parts, expected),
+            Node::If { .. } | Node::Loop { .. } if self.rules.has(Features::SCOPED_TESTS) => {
+                return self.scoped_test(node, expected);
+            }
             Node::If { condition, then, otherwise } => return self.conditional(condition, then, otherwise, expected),
             Node::Switch { subject, cases } => return self.switch(subject, cases, expected),
             Node::Loop { condition, update, body, tests_first } => self.repeat(condition, update, body, tests_first),
@@ -76,6 +79,29 @@ impl Walker<'_, '_> {
             }
         }
         self.evaluate_as(last, expected)
+    }
+
+    /// A branch or loop whose condition may bind names for the code that it guards.
+    fn scoped_test(&mut self, node: NodeId, expected: &Ty) -> Ty {
+        let span = self.facts.span(node);
+        match self.facts[node] {
+            Node::If { condition, then, otherwise } => {
+                let if_true = self.maybe(|walker| {
+                    walker.scoped(span, |walker| {
+                        walker.evaluate(condition);
+                        walker.evaluate_as(then, expected)
+                    })
+                });
+                let if_false = otherwise
+                    .map_or(Ty::Null, |otherwise| self.maybe(|walker| walker.evaluate_as(otherwise, expected)));
+                self.either([if_true, if_false])
+            }
+            Node::Loop { condition, update, body, tests_first } => {
+                self.scoped(span, |walker| walker.repeat(condition, update, body, tests_first));
+                Ty::Null
+            }
+            _ => Ty::Null,
+        }
     }
 
     fn conditional(&mut self, condition: NodeId, then: NodeId, otherwise: Option<NodeId>, expected: &Ty) -> Ty {
@@ -144,6 +170,7 @@ impl Walker<'_, '_> {
             if let [only] = walker.facts[patterns] {
                 walker.note_test(case, subject, only);
                 walker.assume_case(case, only);
+                walker.assume_equal(subject, only, true);
             }
             if let Some(guard) = guard {
                 walker.evaluate(guard);

@@ -1,6 +1,7 @@
 //! One file's scopes, indexed before anything is looked up.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,6 +25,12 @@ pub struct FileScopes {
     /// Where each import leads, or `None` if that is outside all that is declared.
     pub(super) located: Vec<Option<Location>>,
     pub(super) prelude: Vec<NamespaceId>,
+    pub(super) outer_names: Vec<(Name, NamespaceId)>,
+    /// An import's index, and a file that it includes.
+    pub included: Vec<(u32, u32)>,
+    pub all_included: OnceLock<Vec<u32>>,
+    /// Whether another file includes this one.
+    pub(super) is_header: bool,
 }
 
 /// A namespace, and the names to follow from it.
@@ -64,6 +71,11 @@ impl FileScopes {
         std::iter::successors(self.first_child[parent.index()], |child| self.next_sibling[child.index()])
     }
 
+    /// The imports that bring a trait into scope without its name.
+    pub fn unnamed_imports(&self) -> Vec<u32> {
+        self.named.iter().filter(|((_, alias), _)| *alias == "_").flat_map(|(_, imports)| imports).copied().collect()
+    }
+
     /// Whether `scope` has a local or parameter of this name anywhere in it.
     pub fn binds(&self, scope: DeclId, name: Name) -> bool {
         self.bound.contains(&(scope, name))
@@ -98,7 +110,26 @@ impl Program<'_> {
             }
             self.files[file].scopes.located = located;
             self.files[file].scopes.prelude = prelude;
+            self.note_surroundings(file, systems[&self.family(Def::module(file as u32))].as_ref());
         }
+    }
+
+    fn note_surroundings(&mut self, file: usize, modules: &dyn Modules) {
+        let (source, family) = (&self.files[file].source, self.family(Def::module(file as u32)));
+        let find =
+            |(alias, path): (String, String)| Some((crate::model::name(&alias), self.namespaces.find(family, &path)?));
+        let outer_names = modules.outer_names(source).into_iter().filter_map(find).collect();
+        let mut included = Vec::new();
+        for (index, import) in
+            source.facts.imports.iter().enumerate().filter(|(_, import)| import.kind == ImportKind::Load)
+        {
+            included.extend(modules.included(&import.module, source).into_iter().map(|header| (index as u32, header)));
+        }
+        for &(_, header) in &included {
+            self.files[header as usize].scopes.is_header = true;
+        }
+        self.files[file].scopes.outer_names = outer_names;
+        self.files[file].scopes.included = included;
     }
 
     fn locate(&self, file: u32, import: &Import, modules: &dyn Modules) -> Option<Location> {

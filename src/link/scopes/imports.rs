@@ -5,7 +5,7 @@ use crate::lang::rules::{Features, LIBRARY};
 use crate::link::namespaces::NamespaceId;
 use crate::link::program::{Container, Def, Defs, Resolver};
 use crate::link::ty::Ty;
-use crate::model::facts::{DeclId, Export, Import, ImportKind, Modifiers, Node, NodeId};
+use crate::model::facts::{Import, ImportKind, Modifiers};
 use crate::model::{Name, name};
 
 /// More modules than any chain of re-exports goes through.
@@ -13,7 +13,7 @@ const MAX_VISITS: usize = 2_000;
 
 /// One search for a name, which asks no module the same thing twice.
 pub struct Search {
-    from: Def,
+    pub from: Def,
     visited: rustc_hash::FxHashSet<(NamespaceId, Name)>,
     depth: usize,
 }
@@ -50,6 +50,10 @@ impl Resolver<'_> {
 
     /// What an import of a project's file refers to.
     pub fn import_target(self, file: u32, index: usize) -> Option<Symbol> {
+        let included = &self.program.files[file as usize].scopes.included;
+        if let Some(&(_, header)) = included.iter().find(|&&(import, _)| import as usize == index) {
+            return Some(Symbol::Defs(Defs::from_slice(&[Def::module(header)])));
+        }
         self.follow_import(file, index as u32, Want::Value, &mut Search::new(Def::module(file)))
     }
 
@@ -70,7 +74,11 @@ impl Resolver<'_> {
         if rules.has(Features::EXPLICIT_EXPORTS) {
             return self.exported(namespace, name, want, search);
         }
-        let child = || program.namespaces.child(namespace, name).map(Symbol::Namespace);
+        if name == "super" && rules.has(Features::CLOSED_MODULES) {
+            return program.namespaces[namespace].parent.map(Symbol::Namespace);
+        }
+        let child =
+            || program.namespaces.child(namespace, name).filter(|_| want != Want::Callee).map(Symbol::Namespace);
         let declared = self.declared(Container::Namespace(namespace), name, want, search.from);
         if declared.is_some() || !rules.has(Features::IMPORTS_ARE_MEMBERS) {
             return declared.or_else(child);
@@ -86,7 +94,7 @@ impl Resolver<'_> {
     }
 
     /// Runs `step` unless this search is already asking, or has asked in vain, the same question.
-    fn once(
+    pub(super) fn once(
         self,
         namespace: NamespaceId,
         name: Name,
@@ -101,89 +109,6 @@ impl Resolver<'_> {
             search.visited.remove(&(namespace, name));
         }
         found
-    }
-
-    /// What a JavaScript module exports under a name.
-    fn exported(self, namespace: NamespaceId, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
-        let program = self.program;
-        let parts = &program.namespaces[namespace].parts;
-        let is_exported = |def: &mut Def| program[*def].is(Modifiers::EXPORTED) || program.is_library(*def);
-        if let Some(Symbol::Defs(mut defs)) = self.declared(Container::Namespace(namespace), name, want, search.from) {
-            defs.retain(is_exported);
-            if !defs.is_empty() {
-                return Some(Symbol::Defs(defs));
-            }
-        }
-        let is_declared_inside =
-            |child: &NamespaceId| program.namespaces[*child].parts.iter().any(|part| part.decl != DeclId::MODULE);
-        if let Some(child) = program.namespaces.child(namespace, name).filter(is_declared_inside) {
-            return Some(Symbol::Namespace(child));
-        }
-        let module = *parts.iter().find(|part| part.decl == DeclId::MODULE)?;
-        self.once(namespace, name, search, |search| {
-            let facts = program.facts(module);
-            if let Some(export) = facts.exports.iter().rfind(|export| export.name == name) {
-                return self.exported_value(module, export.value, want, search);
-            }
-            if let Some(found) = self.member_of_whole_export(module, name, want, search) {
-                return Some(found);
-            }
-            let mut passed_on = facts.imports.iter().enumerate().filter(|(_, import)| import.exported);
-            passed_on.find_map(|(index, import)| match import.kind {
-                ImportKind::Item { alias, .. } | ImportKind::Module { alias } if alias == name => {
-                    self.follow_import(module.file, index as u32, want, search)
-                }
-                ImportKind::All if name != "default" => {
-                    self.through_wildcard(module.file, index as u32, name, want, search)
-                }
-                _ => None,
-            })
-        })
-    }
-
-    /// A member of what `module.exports` was set to, which is also the default export.
-    fn member_of_whole_export(self, module: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
-        let facts = self.program.facts(module);
-        let whole = facts.exports.iter().rfind(|export| export.name == Export::WHOLE)?.value;
-        if let Node::Object(entries) = facts[whole] {
-            for &entry in facts[entries].iter().rev() {
-                if let Node::Named { name: key, value } = facts[entry]
-                    && key == name
-                {
-                    return self.exported_value(module, value, want, search);
-                }
-            }
-        }
-        match self.exported_value(module, whole, want, search)? {
-            symbol if name == "default" => Some(symbol),
-            Symbol::Namespace(namespace) => self.exported(namespace, name, want, search),
-            Symbol::Foreign(path) => Some(Symbol::Foreign(dotted(&path, name))),
-            symbol => {
-                let resolver = self.spend()?;
-                let member = resolver.member_type(&resolver.symbol_type(&symbol), name, module);
-                (!member.is_vague()).then_some(Symbol::Value(member))
-            }
-        }
-    }
-
-    fn exported_value(self, module: Def, value: NodeId, want: Want, search: &mut Search) -> Option<Symbol> {
-        match self.program.facts(module)[value] {
-            Node::Name(local) => self.lookup_with(module, local, want, search),
-            Node::Define(decl) => Some(Symbol::Defs(Defs::from_slice(&[module.sibling(decl)]))),
-            _ => Some(Symbol::Value(self.expression_type(module, value))),
-        }
-    }
-
-    /// The whole of a module: the value that it exports, if it exports one, or else its namespace.
-    fn module_value(self, namespace: NamespaceId, want: Want, search: &mut Search) -> Symbol {
-        let whole = self.program.namespaces[namespace].parts.first().and_then(|&module| {
-            let facts = self.program.facts(module);
-            let export = facts.exports.iter().rfind(|export| export.name == Export::WHOLE)?;
-            let is_object = matches!(facts[export.value], Node::Object(_));
-            let value = |search: &mut Search| self.exported_value(module, export.value, want, search);
-            (!is_object && facts.exports.len() == 1).then(|| self.once(namespace, export.name, search, value)).flatten()
-        });
-        whole.unwrap_or(Symbol::Namespace(namespace))
     }
 
     pub(super) fn imported(self, scope: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
@@ -237,11 +162,26 @@ impl Resolver<'_> {
         }
     }
 
-    fn through_wildcard(self, file: u32, index: u32, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
+    pub(super) fn through_wildcard(
+        self,
+        file: u32,
+        index: u32,
+        name: Name,
+        want: Want,
+        search: &mut Search,
+    ) -> Option<Symbol> {
         let module = self.import_module(file, index, search)?;
         let rules = self.program.rules(Def::module(file));
         if rules.has(Features::UNDERSCORE_PRIVACY) && name.starts_with('_') {
             return None;
+        }
+        if let Symbol::Namespace(namespace) = module
+            && rules.has(Features::CLOSED_MODULES)
+        {
+            let importer = Def { file, decl: self.program.facts(Def::module(file)).imports[index as usize].scope };
+            if self.keeps_private(namespace, name, importer) {
+                return None;
+            }
         }
         let found = self.symbol_member(&module, name, want, search)?;
         // Opening a package does not open the packages under it.
@@ -249,7 +189,21 @@ impl Resolver<'_> {
         (!is_subpackage).then_some(found)
     }
 
-    fn follow_import(self, file: u32, index: u32, want: Want, search: &mut Search) -> Option<Symbol> {
+    /// Whether a module has a name only for itself and the modules inside it, of which `importer` is none.
+    fn keeps_private(self, namespace: NamespaceId, name: Name, importer: Def) -> bool {
+        let program = self.program;
+        let mut around =
+            std::iter::successors(self.namespace_around(importer), |&inner| program.namespaces[inner].parent);
+        let declared = program.members(Container::Namespace(namespace), name).iter();
+        let imported = program.namespaces[namespace].parts.iter().flat_map(|&part| {
+            let indexes = program.file(part).scopes.named.get(&(part.decl, name)).into_iter().flatten();
+            indexes.map(move |&index| program.facts(part).imports[index as usize].exported)
+        });
+        let is_public = declared.map(|&def| program[def].is(Modifiers::PUBLIC)).chain(imported).max();
+        is_public == Some(false) && !around.any(|outer| outer == namespace)
+    }
+
+    pub(super) fn follow_import(self, file: u32, index: u32, want: Want, search: &mut Search) -> Option<Symbol> {
         let import = &self.program.facts(Def::module(file)).imports[index as usize];
         let rules = self.program.rules(Def::module(file));
         let path = || import.module.replace("::", ".");
@@ -262,7 +216,13 @@ impl Resolver<'_> {
             });
         };
         let foreign = || Symbol::Foreign(if item == "default" { name(&path()) } else { dotted(&path(), item) });
-        let Some(module) = module else {
+        if import.module.is_empty()
+            && rules.has(Features::CLOSED_MODULES)
+            && let Some(outer) = self.outer_name(file, item)
+        {
+            return want.is_type().then_some(outer);
+        }
+        let Some(module) = module.filter(|module| !matches!(module, Symbol::Foreign(_))) else {
             let is_type_name =
                 want == Want::Callee && rules.has(Features::CAPITALIZED_TYPES) && item.starts_with(char::is_uppercase);
             return (!is_type_name).then(foreign);
@@ -301,7 +261,12 @@ impl Resolver<'_> {
         match symbol {
             Symbol::Namespace(namespace) => self.namespace_member_with(*namespace, name, want, search),
             Symbol::Defs(owners) => {
-                let hierarchy = self.hierarchy(owners[0]);
+                // Only a variant can be imported from an enum, whose traits may be named by this very import.
+                let hierarchy = if program.rules(owners[0]).has(Features::IMPL_BLOCKS) {
+                    Default::default()
+                } else {
+                    self.hierarchy(owners[0])
+                };
                 let owners = std::iter::once(owners[0]).chain(hierarchy.ancestors.iter().filter_map(Ty::def));
                 let is_importable = |def: &Def| {
                     let member = &program[*def];
@@ -321,8 +286,8 @@ impl Resolver<'_> {
     pub(in crate::link) fn extension_distance(self, extension: Def, scope: Def) -> Option<usize> {
         let program = self.program;
         let class = program.owner(extension)?;
-        let home = *program.enclosing(class).find_map(|outer| program.namespace_of.get(&outer))?;
-        let own = program.enclosing(scope).find_map(|outer| program.namespace_of.get(&outer)).copied();
+        let home = self.namespace_around(class)?;
+        let own = self.namespace_around(scope);
         let mut around = std::iter::successors(own, |&namespace| program.namespaces[namespace].parent);
         if !program.can_see(scope, extension) {
             return None;

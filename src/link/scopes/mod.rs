@@ -1,7 +1,9 @@
 //! What a name means at a place in the code.
 
+mod exports;
 mod file;
 mod imports;
+mod visibility;
 
 pub use file::FileScopes;
 pub(super) use imports::dotted;
@@ -49,7 +51,11 @@ impl Want {
         let kind = declaration.kind;
         let names_type = kind.is_type() || kind == UnitKind::Alias;
         match self {
-            Want::Type => names_type || (rules.has(Features::TYPES_ARE_VALUES) && kind == UnitKind::Variable),
+            Want::Type => match kind {
+                UnitKind::Variable => rules.has(Features::TYPES_ARE_VALUES) || rules.has(Features::CONSTRUCTOR_VALUES),
+                UnitKind::Function => rules.has(Features::CONSTRUCTOR_VALUES),
+                _ => names_type,
+            },
             Want::Generic(count) => names_type && declaration.type_parameters.len() == count,
             Want::Value => !(rules.has(Features::METHODS_APART) && kind.is_callable()),
             Want::Callee => !rules.has(Features::METHODS_APART) || kind.is_callable(),
@@ -66,6 +72,14 @@ impl Resolver<'_> {
     fn lookup_with(self, scope: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
         let program = self.program;
         let rules = program.rules(scope);
+        if rules.has(Features::CLOSED_MODULES) {
+            match name.as_str() {
+                "self" => return self.namespace_around(scope).map(Symbol::Namespace),
+                "super" => return program.namespaces[self.namespace_around(scope)?].parent.map(Symbol::Namespace),
+                _ if name.ends_with('!') => return self.macro_named(scope, name),
+                _ => {}
+            }
+        }
         let mut is_inside_code = false;
         for outer in program.enclosing(scope) {
             let declaration = &program[outer];
@@ -96,16 +110,59 @@ impl Resolver<'_> {
                 return found;
             }
             // The body of a Python method does not see its class's names, though its annotations do.
-            is_inside_code |= !declaration.parameters.is_empty() && !want.is_type()
-                || declaration.kind.is_callable() && !want.is_type();
-            if let Some(owner) = declaration.owner.and_then(|_| program.owner(outer))
+            is_inside_code |= !want.is_type() && (declaration.kind.is_callable() || !declaration.parameters.is_empty());
+            if declaration.owner.is_some()
                 && rules.has(Features::MEMBERS_IN_SCOPE)
-                && let Some(member) = self.in_type_scope(owner, name, want)
+                && let Some(found) = self.around_owner(outer, name, want, search)
             {
-                return Some(member);
+                return Some(found);
+            }
+            if declaration.kind == UnitKind::Namespace && rules.has(Features::CLOSED_MODULES) {
+                break;
             }
         }
         self.in_prelude(scope, name, want, search)
+    }
+
+    /// A definition such as `A::B::f` sees what it would see inside `B`.
+    fn around_owner(self, member: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
+        const MAX_OWNERS: usize = 16;
+        let program = self.program;
+        let owners = std::iter::successors(program.owner(member), |&ty| program.owner(ty)).take(MAX_OWNERS);
+        if let Some(found) = owners.clone().find_map(|owner| self.in_type_scope(owner, name, want)) {
+            return Some(found);
+        }
+        let own = self.namespace_around(member);
+        let home = program.home_namespaces.get(&member).copied().or_else(|| self.namespace_around(owners.last()?));
+        std::iter::successors(home, |&inner| program.namespaces[inner].parent)
+            .take_while(|&namespace| Some(namespace) != own)
+            .find_map(|namespace| self.namespace_member_with(namespace, name, want, search))
+    }
+
+    pub(super) fn namespace_around(self, def: Def) -> Option<NamespaceId> {
+        self.program.enclosing(def).find_map(|outer| self.program.namespace_of.get(&outer)).copied()
+    }
+
+    /// The namespace that has the name of a class, enum or function and stands beside it.
+    pub(super) fn merged_namespace(self, def: Def) -> Option<NamespaceId> {
+        let program = self.program;
+        let beside = program.namespace_of.get(&program.parent(def)?)?;
+        program
+            .namespaces
+            .child(*beside, program[def].name)
+            .filter(|_| program.rules(def).has(Features::MERGED_NAMESPACES))
+    }
+
+    /// A macro, which is in scope wherever its text comes first. That order is not followed.
+    fn macro_named(self, scope: Def, name: Name) -> Option<Symbol> {
+        let program = self.program;
+        let named = program.callables_named(program.family(scope), name).iter().copied();
+        let mut defs: Defs = named.filter(|&def| program.can_see(scope, def)).collect();
+        self.keep_nearest(&mut defs, Want::Callee, scope);
+        let bare = crate::model::name(name.trim_end_matches('!'));
+        let is_library_macro = defs.first()?.file != scope.file
+            && matches!(self.lookup(scope, bare, Want::Callee), Some(Symbol::Foreign(_)));
+        (!is_library_macro).then_some(Symbol::Defs(defs))
     }
 
     fn in_type_scope(self, ty: Def, name: Name, want: Want) -> Option<Symbol> {
@@ -155,6 +212,7 @@ impl Resolver<'_> {
         }
         let declares_child = |child: &NamespaceId| {
             rules.has(Features::NESTED_NAMESPACES)
+                || rules.has(Features::CLOSED_MODULES)
                 || program.namespaces[*child].parts.iter().any(|&part| program.parent(part) == Some(scope))
         };
         if let Some(child) =
@@ -177,6 +235,11 @@ impl Resolver<'_> {
             .find_map(|outer| self.namespace_member_with(outer, name, want, search))
     }
 
+    fn outer_name(self, file: u32, name: Name) -> Option<Symbol> {
+        let names = &self.program.files[file as usize].scopes.outer_names;
+        names.iter().find(|(outer, _)| *outer == name).map(|&(_, namespace)| Symbol::Namespace(namespace))
+    }
+
     fn in_prelude(self, scope: Def, name: Name, want: Want, search: &mut Search) -> Option<Symbol> {
         let program = self.program;
         let importers = program.global_importers.get(&program.file(scope).module).into_iter().flatten();
@@ -185,56 +248,21 @@ impl Resolver<'_> {
         if let Some(found) = others.find_map(|&file| self.global_import(file, name, want, search)) {
             return Some(found);
         }
-        let mut prelude = program.file(scope).scopes.prelude.iter();
-        if let Some(found) =
-            prelude.find_map(|&namespace| self.declared(Container::Namespace(namespace), name, want, scope))
-        {
+        if let Some(found) = self.outer_name(scope.file, name).filter(|_| want.is_type()) {
+            return Some(found);
+        }
+        let in_prelude = |&namespace: &NamespaceId| match program.rules(scope).has(Features::CLOSED_MODULES) {
+            true => self
+                .namespace_member_with(namespace, name, want, search)
+                .filter(|found| matches!(found, Symbol::Defs(_))),
+            false => self.declared(Container::Namespace(namespace), name, want, scope),
+        };
+        if let Some(found) = program.file(scope).scopes.prelude.iter().find_map(in_prelude) {
             return Some(found);
         }
         // A fully qualified name starts at the root.
         let root = program.namespaces.root(program.family(scope))?;
         let is_qualifier = want != Want::Callee && program.rules(scope).has(Features::OPEN_NAMESPACES);
         program.namespaces.child(root, name).filter(|_| is_qualifier).map(Symbol::Namespace)
-    }
-
-    /// What a container itself declares under a name, of what `from` can see.
-    fn declared(self, container: Container, name: Name, want: Want, from: Def) -> Option<Symbol> {
-        let program = self.program;
-        let all = program.members(container, name);
-        let rules = program.rules(*all.first()?);
-        let is_visible = |def: Def| {
-            let is_file_private = program[def].is(Modifiers::PRIVATE) && rules.has(Features::OPEN_NAMESPACES);
-            def.file == from.file
-                || (!is_file_private && (!rules.has(Features::OPEN_NAMESPACES) || program.can_see(from, def)))
-        };
-        let mut defs: Defs =
-            all.iter().copied().filter(|&def| want.accepts(&program[def], rules) && is_visible(def)).collect();
-        if defs.len() > 1 {
-            self.keep_nearest(&mut defs, want, from);
-        }
-        (!defs.is_empty()).then_some(Symbol::Defs(defs))
-    }
-
-    /// Of declarations that share a full name, keeps those that `from` most likely means.
-    fn keep_nearest(self, defs: &mut Defs, want: Want, from: Def) {
-        let program = self.program;
-        let rules = program.rules(from);
-        let from_path = program.file(from).source.path.as_bytes();
-        let nearness = |def: Def| {
-            let declaration = &program[def];
-            let is_wanted_kind = want.is_type() == (declaration.kind.is_type() || declaration.kind == UnitKind::Alias);
-            let is_overload = declaration.kind.is_callable() && rules.has(Features::OVERLOADING);
-            let path = program.file(def).source.path.as_bytes();
-            let shared = path.iter().zip(from_path).take_while(|(one, other)| one == other);
-            let shared_folders = shared.filter(|(byte, _)| **byte == b'/').count();
-            let place = (def.file == from.file, program.file(def).module == program.file(from).module, shared_folders);
-            (
-                is_wanted_kind || rules.has(Features::REBINDING),
-                !program.is_library(def),
-                (!is_overload).then_some(place),
-            )
-        };
-        let best = defs.iter().map(|&def| nearness(def)).max();
-        defs.retain(|def| Some(nearness(*def)) == best);
     }
 }

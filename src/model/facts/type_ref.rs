@@ -55,3 +55,8 @@ pub enum TypeRef {
         asserts: bool,
     },
 }
+
+impl TypeRef {
+    /// The name in a `Member` that stands for each member or item, as in `T[keyof T]`.
+    pub const ANY_MEMBER: &str = "[*]";
+}

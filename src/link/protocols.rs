@@ -1,0 +1,78 @@
+//! What comes out of a value when syntax or a library takes something from it.
+
+use smallvec::SmallVec;
+
+use super::members::Found;
+use super::program::{Def, Resolver};
+use super::scopes::Want;
+use super::ty::Ty;
+use crate::lang::rules::Features;
+use crate::model::index::UnitKind;
+use crate::model::{Name, name};
+
+impl Resolver<'_> {
+    /// What the first of `chains` that applies leads to from `ty`. See `Protocols`.
+    pub fn follow(self, ty: &Ty, chains: &[&[&str]], from: Def) -> Option<Ty> {
+        let step = |ty: Ty, member: &&str| match self.members(&ty, name(member), Want::Callee, from) {
+            Found::Defs { defs, receiver, .. } => {
+                let def = defs[0];
+                let own =
+                    if self.program[def].kind.is_callable() { self.result_type(def) } else { self.value_type(def) };
+                Some(self.as_member(def, &receiver).bindings.substitute(&own))
+            }
+            _ => None,
+        };
+        let through = |start: &Ty| {
+            let reached = chains.iter().find_map(|chain| chain.iter().try_fold(start.clone(), step));
+            reached.or_else(|| {
+                self.underlying(start)
+                    .and_then(|inner| chains.iter().find_map(|chain| chain.iter().try_fold(inner.clone(), step)))
+            })
+        };
+        let results: SmallVec<[Ty; 2]> = ty.alternatives().iter().filter_map(through).collect();
+        (!results.is_empty()).then(|| Ty::union(results))
+    }
+
+    /// The type of the items that a loop over `ty` gets.
+    pub fn element_type(self, ty: &Ty, from: Def) -> Ty {
+        let rules = self.program.rules(from);
+        let is_pointer = rules.has(Features::ARRAYS_ARE_POINTERS) && ty.def().is_some();
+        self.follow(ty, rules.protocols.element, from)
+            .unwrap_or_else(|| if is_pointer { ty.clone() } else { self.taken_from(ty) })
+    }
+
+    /// The type of something that came out of `ty` in a way that is not declared.
+    pub(super) fn taken_from(self, ty: &Ty) -> Ty {
+        match ty {
+            Ty::Foreign(path, arguments) if !self.holds_project_type(arguments) => Ty::Opaque(*path),
+            Ty::Opaque(_) => ty.clone(),
+            _ => Ty::Unknown,
+        }
+    }
+
+    /// Whether a library that was given these types might give one of the project's back.
+    pub(super) fn holds_project_type(self, types: &[Ty]) -> bool {
+        let is_own = |ty: &Ty| match ty {
+            Ty::Instance(def, _) | Ty::Class(def, _) | Ty::Callable(def, _) => !self.program.is_library(*def),
+            Ty::Parameter(..) | Ty::This | Ty::Unknown => true,
+            _ => false,
+        };
+        types.iter().any(|ty| ty.any(&is_own))
+    }
+
+    /// The dotted path of a library's type or value, or nothing.
+    pub fn library_path(self, ty: &Ty) -> Name {
+        match ty {
+            Ty::Foreign(path, _) | Ty::Opaque(path) => *path,
+            Ty::Instance(def, _) | Ty::Class(def, _) | Ty::Callable(def, _) if self.program.is_library(*def) => {
+                self.program.library_path(*def)
+            }
+            _ => Name::default(),
+        }
+    }
+
+    /// Whether reading this member runs code.
+    pub fn is_computed(self, def: Def) -> bool {
+        self.program[def].kind == UnitKind::Property && self.program[def].body.is_some()
+    }
+}
