@@ -84,7 +84,7 @@ bitflags::bitflags! {
         const TRANSPARENT_WRAPPERS = 1 << 38;
         /// Code sees what its included files declare, and a prototype stands for a definition elsewhere.
         const PROTOTYPES = 1 << 39;
-        /// An array is a pointer, and so has the type of its items.
+        /// An array can stand for a pointer to its items, and a pointer can be indexed.
         const ARRAYS_ARE_POINTERS = 1 << 40;
         /// A constructor with one parameter is an implicit conversion.
         const CONVERTING_CONSTRUCTORS = 1 << 41;
@@ -96,5 +96,7 @@ bitflags::bitflags! {
         const INDEX_SIGNATURES = 1 << 44;
         /// A namespace adds its members to the class, enum or function of the same name.
         const MERGED_NAMESPACES = 1 << 45;
+        /// A function is also looked for in the namespaces of its arguments' types.
+        const ARGUMENT_LOOKUP = 1 << 46;
     }
 }

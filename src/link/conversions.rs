@@ -31,7 +31,14 @@ impl Resolver<'_> {
         let program = self.program;
         let rules = program.rules(place);
         let is_object = parameter.def().is_some() && *parameter == self.known(place, rules.known.object, []);
+        let decays = |ty: &Ty| {
+            rules.has(Features::ARRAYS_ARE_POINTERS)
+                && ty.def().is_some()
+                && ty.def() == self.known(place, rules.known.array, []).def()
+        };
         match (value, parameter) {
+            _ if decays(value) => self.fit(&value.parts().at(0), parameter, open, place),
+            _ if decays(parameter) => self.fit(value, &parameter.parts().at(0), open, place),
             (Ty::Unknown, _) => Some(cost::UNSURE),
             (Ty::Opaque(_), Ty::Instance(def, _)) if !program.is_library(*def) && !rules.has(Features::DYNAMIC) => {
                 Some(cost::UNLIKELY)

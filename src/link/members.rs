@@ -147,9 +147,10 @@ impl Resolver<'_> {
                 let is_explicit_implementation = !declaration.supertypes.is_empty()
                     && rules.has(Features::OVERLOADING)
                     && !declaration.kind.is_type();
-                let is_overload = defs
-                    .first()
-                    .is_none_or(|&first| declaration.kind.is_callable() || program.owner(first) == Some(owner));
+                let is_overload = defs.first().is_none_or(|&first| {
+                    let is_inherited = declaration.kind.is_callable() && !declaration.is(Modifiers::PRIVATE);
+                    is_inherited || program.owner(first) == Some(owner)
+                });
                 let is_on_other_side = rules.has(Features::STATICS_APART)
                     && declaration.is(Modifiers::STATIC) != matches!(receiver, Ty::Class(..));
                 if want.accepts(declaration, rules) && !is_explicit_implementation && is_overload && !is_on_other_side {

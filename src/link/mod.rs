@@ -29,6 +29,8 @@ mod prototypes;
 mod scopes;
 mod structural;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod ty;
 mod written;
 

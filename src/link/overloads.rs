@@ -9,6 +9,7 @@ use super::ty::Ty;
 use crate::lang::rules::Features;
 use crate::model::Name;
 use crate::model::facts::{Modifiers, NodeId, Parameter, ParameterKind};
+use crate::model::index::UnitKind;
 
 #[derive(Clone, Debug)]
 pub struct Argument {
@@ -70,7 +71,8 @@ impl Resolver<'_> {
         let program = self.program;
         let rules = program.rules(call.defs[0]);
         let callables = call.defs.iter().copied().filter(|&def| program[def].kind.is_callable());
-        if rules.has(Features::OVERLOADING) {
+        // A macro takes any tokens, which need not read as arguments.
+        if rules.has(Features::OVERLOADING) && callables.clone().any(|def| program[def].kind != UnitKind::Macro) {
             return self.best(callables.filter_map(|def| self.try_match(def, call, true)).collect());
         }
         if rules.has(Features::IMPL_BLOCKS) && call.defs.len() > 1 {

@@ -6,7 +6,7 @@ use super::members::Found;
 use super::program::{Def, Resolver};
 use super::scopes::Want;
 use super::ty::Ty;
-use crate::lang::rules::Features;
+
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
 
@@ -35,10 +35,7 @@ impl Resolver<'_> {
 
     /// The type of the items that a loop over `ty` gets.
     pub fn element_type(self, ty: &Ty, from: Def) -> Ty {
-        let rules = self.program.rules(from);
-        let is_pointer = rules.has(Features::ARRAYS_ARE_POINTERS) && ty.def().is_some();
-        self.follow(ty, rules.protocols.element, from)
-            .unwrap_or_else(|| if is_pointer { ty.clone() } else { self.taken_from(ty) })
+        self.follow(ty, self.program.rules(from).protocols.element, from).unwrap_or_else(|| self.taken_from(ty))
     }
 
     /// The type of something that came out of `ty` in a way that is not declared.

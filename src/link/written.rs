@@ -117,9 +117,7 @@ impl TypeReader<'_, '_> {
                 let arguments = self.read_all(scope, arguments);
                 self.named(scope, ty, qualifier, name, arguments)
             }
-            TypeRef::Array(element) if program.rules(scope).has(Features::ARRAYS_ARE_POINTERS) => {
-                self.read(scope, element)
-            }
+
             TypeRef::Array(element) => resolver.known(scope, known.array, [self.read(scope, element)]),
             TypeRef::Tuple(parts) => Ty::Tuple(self.read_all(scope, parts)),
             TypeRef::Union(parts) => Ty::union(self.read_all(scope, parts).iter().cloned()),
@@ -260,6 +258,15 @@ impl Resolver<'_> {
         match outer {
             Ty::Namespace(namespace) => self.namespace_member(*namespace, name, want, from),
             Ty::Foreign(path, _) => Some(Symbol::Foreign(dotted(path, name))),
+            // Each block has associated types of its own.
+            Ty::This
+                if let Some(block) = program.enclosing(from).find(|&outer| program[outer].kind == UnitKind::Impl)
+                    && let Some(own) = program
+                        .children(block)
+                        .find(|&member| program[member].name == name && program[member].kind == UnitKind::Alias) =>
+            {
+                Some(Symbol::Defs([own].into_iter().collect()))
+            }
             Ty::This => {
                 self.nested_type(&self.spend()?.this_type(from).filter(|this| *this != Ty::This)?, name, want, from)
             }

@@ -69,7 +69,7 @@ impl Dialect {
             "c" => Dialect::C,
             "h" | "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "h++" | "inl" | "ipp" => Dialect::Cpp,
             "cshtml" | "razor" => Dialect::Razor,
-            "xml" | "csproj" | "props" | "config" => Dialect::Xml,
+            "xml" | "csproj" | "props" | "targets" | "config" => Dialect::Xml,
             "yml" | "yaml" => Dialect::Yaml,
             "json" | "jsonc" => Dialect::Json,
             "toml" => Dialect::Toml,

@@ -216,6 +216,10 @@ fn callable(out: &mut Builder, syntax: Syntax, declared: Declared, identifier: S
         out.current().owner = owner;
         out.current().type_parameters = types::parameters(out, syntax);
         out.current().parameters = declarators::parameters(out, function);
+        // The body of `TEST_F(Fixture, Name)` is a method of a class that extends the fixture.
+        if matches!(identifier.text(), "TEST_F" | "TEST_P") {
+            out.current().owner = out.current().parameters.first().and_then(|fixture| fixture.ty);
+        }
         let returns =
             function.child("trailing_return_type").or_else(|| declarators::last_part(identifier).field("type"));
         out.current().ty = returns.map(|written| types::ty(out, written)).or(declared.ty);

@@ -98,7 +98,9 @@ impl Tokens<'_> {
         let precedes_type = (starts || starts_parameter) && self.starts_declaration(next);
         let precedes_name =
             !has_arguments && previous.ends_type() && self.is_function_name(next) && !following.is_upper_case();
-        let is_statement = stands_alone && !self.is_function_name(next) && previous.text != "{";
+        let opens_struct =
+            || kept.iter().rev().skip(1).take(2).any(|&before| matches!(self.at(before).text, "struct" | "union"));
+        let is_statement = stands_alone && !self.is_function_name(next) && (previous.text != "{" || opens_struct());
         (precedes_type || precedes_name || is_statement || self.follows_declarator(kept, word))
             .then_some(Repair::HideAll)
     }

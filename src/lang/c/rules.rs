@@ -21,14 +21,15 @@ pub static RULES: Rules = Rules {
         .union(Features::PROTOTYPES)
         .union(Features::ARRAYS_ARE_POINTERS)
         .union(Features::CONVERTING_CONSTRUCTORS)
-        .union(Features::UNSCOPED_ENUMS),
+        .union(Features::UNSCOPED_ENUMS)
+        .union(Features::ARGUMENT_LOOKUP),
     known: KnownTypes {
         object: "",
         text: "char",
         boolean: "bool",
         integer: "int",
         double: "double",
-        array: "",
+        array: "std/array_",
         tuple: "",
         set: "",
         map: "",
@@ -37,10 +38,10 @@ pub static RULES: Rules = Rules {
         promise: "",
     },
     protocols: Protocols {
-        element: &[&["begin", "operator->"], &["begin", "operator*"], &["begin"]],
-        index: &[&["operator[]"]],
-        dereference: &[&["operator->"]],
-        call: "operator()",
+        element: &[&["begin", "operator ->"], &["begin", "operator *"], &["begin"]],
+        index: &[&["operator []"]],
+        dereference: &[&["operator ->"]],
+        call: "operator ()",
         factories: &["make_unique", "make_shared"],
         ..Protocols::NONE
     },

@@ -2,7 +2,7 @@
 
 use super::expressions::expression;
 use super::statements::statement;
-use super::{GRAMMAR, identifier};
+use super::{GRAMMAR, identifier, types};
 use crate::lang::builder::Builder;
 use crate::lang::syntax::Syntax;
 use crate::model::facts::{Collection, Node, NodeId};
@@ -15,8 +15,11 @@ const QUOTING: &[&str] = &["quote", "quote_spanned", "parse_quote", "parse_quote
 pub fn invocation(out: &mut Builder, syntax: Syntax, path: Syntax) -> NodeId {
     let last = identifier(path.field("name").unwrap_or(path));
     let name = name(&format!("{last}!"));
-    let callee = match out.optional(path.field("path"), expression) {
-        Some(object) => Node::Member { object, name },
+    let callee = match path.field("path") {
+        Some(module) => {
+            let ty = types::ty(out, module);
+            Node::Member { object: out.node(Node::Type(ty), module.span()), name }
+        }
         None => Node::Name(name),
     };
     let tokens = syntax.child("token_tree").filter(|_| !QUOTING.contains(&last.as_str()));

@@ -39,7 +39,7 @@ Module 1-15 = {only_unix!()}
     Field LIMIT 10-10 static final -> usize = 3
     Method new 11-11 static async (Tuple($a, _): (u8, u8), f: fn(T): u8) -> This = {Return(<This>.make(a))}
   Namespace tests 13-14 test_only @cfg(test)
-    Macro check 14-14
+    Macro check! 14-14
   Function signal 15-15 -> ? = {}
 ";
     check(Dialect::Rust, source, expected);
@@ -55,10 +55,10 @@ fn macros() { assert!(a.b(), "{c}", c = vec![d(); 2]); json!({ "a": e::f(1).g(),
 "#;
     let expected = r"
 Module 1-4
-  Function calls 1-1 -> ? = {Let($a: A, Await(Propagate(<Vec<T>>.new().get<u8>((x) => Return(x.0))))); self.f(New<Cart>(Object(a=a, Spread(b))))}
+  Function calls 1-1 -> ? = {Let($a: A, Await(Propagate(<Vec<T>>.new().get<u8>((x) => Return(x.0))))); <self>.f(New<Cart>(Object(a=a, Spread(b))))}
   Function branch 2-2 -> ? = {(Let(Shape<Some>($a), f()); If(_, {Return})); Return(If(And(Test(a, Shape<Ok>(Tuple(_, $b))), b), {g()}))}
   Function pick 3-3 -> u8 = {Return(Switch(a, Case(Or(Shape<A.B>(c=$c), None), c, 1), Case(2)))}
-  Function macros 4-4 -> ? = {assert!(a.b(), '{c}', c=vec!(d(), 2)); json!({e.f(1).g(); {h()}})}
+  Function macros 4-4 -> ? = {assert!(a.b(), '{c}', c=List(d(), 2)); json!({<e>.f(1).g(); {h()}})}
 ";
     check(Dialect::Rust, source, expected);
 }

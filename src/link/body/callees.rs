@@ -3,12 +3,12 @@
 use super::Walker;
 use crate::lang::rules::Features;
 use crate::link::generics::Bindings;
-use crate::link::links::Outcome;
+use crate::link::links::{Meaning, Outcome};
 use crate::link::members::Found;
 use crate::link::overloads::{Argument, Choice, Form, Match, Overloads};
 use crate::link::program::{Def, Defs};
-use crate::link::scopes::{Symbol, Want, dotted};
-use crate::link::ty::{Args, Ty};
+use crate::link::scopes::{Symbol, Want};
+use crate::link::ty::Ty;
 use crate::model::facts::{Modifiers, Node, NodeId};
 use crate::model::index::{GapReason, UnitKind};
 use crate::model::{Name, name};
@@ -79,12 +79,15 @@ impl Walker<'_, '_> {
             }
             Found::Value(ty) => {
                 let mut callee = self.called_value(ty, call);
-                if matches!(ty, Ty::Class(..)) && self.is_written_parameter(call.node) {
+                if matches!(ty, Ty::Class(..)) && self.may_hold_subclass(call.node) {
                     self.doubt(&mut callee);
                 }
                 callee
             }
             Found::Library(owner) => self.extension(receiver, call).unwrap_or_else(|| self.library_member(owner, call)),
+            Found::Missing if let Some(defs) = self.beside_arguments(call) => {
+                self.function(&defs, &Ty::Unknown, None, call)
+            }
             Found::Missing | Found::Unknown => self.extension(receiver, call).unwrap_or_else(|| {
                 let reason = match found {
                     _ if !call.has_receiver => GapReason::UnknownName,
@@ -96,6 +99,18 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// The functions of this name in the namespace of an argument's type.
+    fn beside_arguments(&self, call: &Call) -> Option<Defs> {
+        if call.has_receiver || !self.rules.has(Features::ARGUMENT_LOOKUP) {
+            return None;
+        }
+        let mut homes = call.arguments.iter().filter_map(|argument| self.resolver.namespace_around(argument.ty.def()?));
+        homes.find_map(|home| match self.resolver.namespace_member(home, call.name, Want::Callee, self.scope)? {
+            Symbol::Defs(defs) if self.program[defs[0]].kind.is_callable() => Some(defs),
+            _ => None,
+        })
+    }
+
     /// Whether a variable of the project is a function by another spelling, whose code is its initializer.
     fn holds_lambda(&self, def: Def) -> bool {
         let declaration = &self.program[def];
@@ -103,9 +118,14 @@ impl Walker<'_, '_> {
         is_lambda && (declaration.kind == UnitKind::Variable || declaration.is(Modifiers::FINAL))
     }
 
-    fn is_written_parameter(&self, node: NodeId) -> bool {
+    /// Whether a local may hold another class than its type says. A method's own class does not count.
+    fn may_hold_subclass(&self, node: NodeId) -> bool {
         let Node::Name(name) = self.facts[node] else { return false };
-        self.program[self.def].parameters.iter().any(|parameter| parameter.name == name && parameter.ty.is_some())
+        match self.locals.find(name).map(|index| self.locals[index].state.meaning) {
+            Some(Meaning::Parameter { of, index }) => self.program[of].parameters[index as usize].ty.is_some(),
+            Some(Meaning::Local { value: Some(value), .. }) => !matches!(self.facts[value], Node::Name(_)),
+            other => other.is_some(),
+        }
     }
 
     /// A class in a field or parameter may be any subclass, so its constructor is only a candidate.
@@ -124,7 +144,7 @@ impl Walker<'_, '_> {
                 return extension;
             }
             match rest {
-                Some(base) if !self.is_described(base) || defs.iter().all(|&def| self.program.is_library(def)) => {
+                Some(base) if base.def().is_none() || defs.iter().all(|&def| self.program.is_library(def)) => {
                     return self.library_member(base, call);
                 }
                 _ => choice = self.resolver.choose_by_count(&overloads),
@@ -134,11 +154,6 @@ impl Walker<'_, '_> {
             (Choice::None, Some(base)) => self.library_member(base, call),
             (choice, _) => self.chosen(choice, defs, receiver),
         }
-    }
-
-    /// Whether a library type has a declaration here.
-    fn is_described(&self, base: &Ty) -> bool {
-        base.def().is_some()
     }
 
     pub(super) fn chosen(&self, choice: Choice, defs: &[Def], receiver: &Ty) -> Callee {
@@ -251,56 +266,6 @@ impl Walker<'_, '_> {
         Some(callee)
     }
 
-    /// A call of a member that a library type or value has, and that is not declared here.
-    fn library_member(&self, owner: &Ty, call: &Call) -> Callee {
-        let family = self.program.family(self.def);
-        let may_be_extended = !self.program.loose_methods_named(call.name).is_empty();
-        if (self.rules.has(Features::DYNAMIC) || may_be_extended)
-            && matches!(owner, Ty::Opaque(_))
-            && !self.program.is_library_name(family, call.name)
-        {
-            let maybe_own = self.unresolved(GapReason::UnknownReceiver, owner, call);
-            if matches!(maybe_own.outcome, Outcome::Unresolved(..)) {
-                return maybe_own;
-            }
-        }
-        self.library_call(self.resolver.library_path(owner), owner, call)
-    }
-
-    fn library_call(&self, path: Name, owner: &Ty, call: &Call) -> Callee {
-        let resolver = self.resolver;
-        let is_method = call.has_receiver && self.rules.has(Features::PLAIN_METHODS) && !self.is_on_module(call.node);
-        let is_own = |argument: &Argument| {
-            argument.form == Form::Value && resolver.holds_project_type(std::slice::from_ref(&argument.ty))
-        };
-        let is_given_own_types = resolver.holds_project_type(owner.parts())
-            || resolver.holds_project_type(call.type_arguments)
-            || (!is_method && call.arguments.iter().any(is_own));
-        let names_class = call.name.starts_with(char::is_uppercase) && self.rules.has(Features::TYPES_ARE_VALUES);
-        let result = match () {
-            () if names_class => Ty::Foreign(dotted(&path, call.name), Args::NONE),
-            () if is_given_own_types => Ty::Unknown,
-            () if path.is_empty() => Ty::Opaque(call.name),
-            () => Ty::Opaque(path),
-        };
-        let parameter = if is_given_own_types { Ty::Unknown } else { Ty::Opaque(path) };
-        Callee {
-            parameters: vec![parameter; call.arguments.len()],
-            ..Callee::new(Outcome::External(path), owner, result)
-        }
-    }
-
-    /// Whether a callee is a member of something that is imported.
-    fn is_on_module(&self, callee: NodeId) -> bool {
-        let Node::Member { object, .. } = self.facts[callee] else { return false };
-        let Node::Name(root) = self.facts[object] else { return false };
-        self.locals.find(root).is_none()
-            && matches!(
-                self.resolver.lookup(self.scope, root, Want::Value),
-                Some(Symbol::Foreign(_) | Symbol::Namespace(_))
-            )
-    }
-
     /// A call of something that is a value: a class, a function, or an object that can be called.
     pub(super) fn called_value(&mut self, ty: &Ty, call: &Call) -> Callee {
         let program = self.program;
@@ -342,8 +307,9 @@ impl Walker<'_, '_> {
                     .function_shape(ty)
                     .or_else(|| self.resolver.function_shape(&self.resolver.underlying(ty)?))
                     .unwrap_or_default();
-                // A lambda's calls were recorded where it is written.
+                // The calls of a lambda, and of a macro's argument, were recorded where they are written.
                 let is_in_sight = matches!(ty, Ty::Lambda(_))
+                    || program[self.def].kind == UnitKind::Macro
                     || ty.def().is_some_and(|def| program.is_library(def) && shape.is_empty());
                 let outcome = if is_in_sight {
                     Outcome::External(Name::default())
@@ -363,45 +329,5 @@ impl Walker<'_, '_> {
         let is_local = matches!(self.facts[call.node], Node::Name(local) if self.locals.find(local).is_some());
         let is_callable_type = matches!(self.resolver.simple_name(ty), Some("Callable" | "Function"));
         !is_callable_type && (self.rules.has(Features::DYNAMIC) || !is_local)
-    }
-
-    /// A call that could not be resolved. If the project has nothing that it could be, it is external.
-    fn unresolved(&self, reason: GapReason, receiver: &Ty, call: &Call) -> Callee {
-        const MAX_CANDIDATES: usize = 5;
-        let program = self.program;
-        let could_be = |&def: &Def| {
-            let is_member = program.owner(def).is_some() || program[def].is(Modifiers::UNSCOPED);
-            let is_extension = program[def].is(Modifiers::EXTENSION);
-            let has_form = if call.has_receiver {
-                is_member
-            } else {
-                !is_member || self.rules.has(Features::MEMBERS_IN_SCOPE) && program[def].is(Modifiers::STATIC)
-            };
-            let ignores_count = self.rules.has(Features::ANY_ARGUMENT_COUNT) || is_extension;
-            let bound = if is_member { Ty::This } else { Ty::Unknown };
-            has_form
-                && program.can_see(self.def, def)
-                && (ignores_count || self.resolver.takes_count(def, &bound, call.arguments))
-        };
-        let named = program.callables_named(program.family(self.def), call.name).iter().copied();
-        // A static language finds every name that the project declares, so the rest are a library's.
-        let is_complete = reason != GapReason::UnknownReceiver
-            && self.rules.has(Features::COMPLETE_SCOPES)
-            && self.facts.problems.is_empty();
-        let is_ruled_out = if call.has_receiver {
-            reason == GapReason::UnknownMember && self.rules.has(Features::COMPLETE_TYPES)
-        } else {
-            is_complete
-        };
-        let candidates: Defs = if self.links.is_none() || is_ruled_out {
-            Defs::new()
-        } else {
-            named.filter(could_be).take(MAX_CANDIDATES).collect()
-        };
-        match candidates.is_empty() {
-            true if !call.has_receiver => self.library_call(Name::default(), &Ty::Unknown, call),
-            true => Callee::new(Outcome::External(Name::default()), receiver, Ty::Unknown),
-            false => Callee::new(Outcome::Unresolved(reason, candidates), receiver, Ty::Unknown),
-        }
     }
 }

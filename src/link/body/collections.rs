@@ -2,9 +2,13 @@
 
 use super::Walker;
 use crate::lang::rules::Features;
+use crate::link::members::Found;
+use crate::link::overloads::{Argument, Choice, Form, Overloads};
+use crate::link::scopes::Want;
 use crate::link::ty::{Args, Ty};
 use crate::model::facts::{Collection, Literal, Node, NodeId, NodeList};
 use crate::model::index::UnitKind;
+use crate::model::name;
 
 impl Walker<'_, '_> {
     pub(super) fn index(&mut self, object: NodeId, index: NodeId) -> Ty {
@@ -23,6 +27,7 @@ impl Walker<'_, '_> {
             (Ty::Object(fields), _) => {
                 Ty::union(fields.iter().map(|field| field.parts().at(0)).filter(|ty| !matches!(ty, Ty::Callable(..))))
             }
+            _ if let Some(item) = self.item_by_key(container, index, &key) => item,
             _ => match (self.resolver.follow(container, self.rules.protocols.index, self.scope), self.facts[index]) {
                 (Some(item), _) => item,
                 (None, _) if self.rules.has(Features::ARRAYS_ARE_POINTERS) && container.parts().is_empty() => {
@@ -36,6 +41,28 @@ impl Walker<'_, '_> {
             },
         };
         Ty::union(container.alternatives().iter().map(of))
+    }
+
+    /// Where a type can be indexed in several ways, the key's type chooses.
+    fn item_by_key(&self, container: &Ty, index: NodeId, key: &Ty) -> Option<Ty> {
+        let member = name(self.rules.protocols.index.first()?[0]);
+        let Found::Defs { defs, receiver, .. } = self.resolver.members(container, member, Want::Callee, self.scope)
+        else {
+            return None;
+        };
+        if defs.len() < 2 || !self.program[defs[0]].kind.is_callable() {
+            return None;
+        }
+        let arguments = [Argument { node: index, name: None, ty: key.clone(), form: Form::Value }];
+        match self.resolver.choose(&Overloads {
+            defs: &defs,
+            receiver: &receiver,
+            type_arguments: &[],
+            arguments: &arguments,
+        }) {
+            Choice::One(chosen) => Some(chosen.bindings.substitute(&self.resolver.result_type(chosen.def))),
+            Choice::Tied(_) | Choice::None => Some(Ty::Unknown),
+        }
     }
 
     pub(super) fn spread_element(&mut self, source: NodeId) -> Ty {

@@ -112,12 +112,14 @@ impl Walker<'_, '_> {
             _ => Defs::new(),
         };
         let overloads = Overloads { defs: &defs, receiver: &instance, type_arguments: &[], arguments: call.arguments };
+        let is_copy = matches!(call.arguments, [only] if only.ty.def() == Some(class))
+            && self.rules.has(Features::CONVERTING_CONSTRUCTORS);
         let choice = match defs.first().map(|_| resolver.choose(&overloads)) {
-            Some(Choice::None) => resolver.choose_by_count(&overloads),
+            Some(Choice::None) if !is_copy => resolver.choose_by_count(&overloads),
             choice => choice.unwrap_or(Choice::None),
         };
         let has_no_code = matches!(&choice, Choice::One(chosen) if program.is_library(chosen.def))
-            || (matches!(choice, Choice::None) && (defs.is_empty() || call.arguments.is_empty()));
+            || (matches!(choice, Choice::None) && (defs.is_empty() || call.arguments.is_empty() || is_copy));
         let mut callee = match choice {
             Choice::None if defs.is_empty() => Callee::new(Outcome::External(Name::default()), &instance, Ty::Unknown),
             choice => self.chosen(choice, &defs, &instance),

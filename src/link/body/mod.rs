@@ -13,6 +13,7 @@ mod narrowing;
 mod patterns;
 mod references;
 mod statements;
+mod unseen;
 
 pub use locals::Local;
 

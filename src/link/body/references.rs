@@ -9,7 +9,7 @@ use crate::link::program::Def;
 use crate::link::scopes::{Symbol, Want};
 use crate::link::ty::{Args, Ty};
 use crate::model::Name;
-use crate::model::facts::{Modifiers, Node, NodeId};
+use crate::model::facts::{DeclId, Export, Modifiers, Node, NodeId};
 
 /// Members of a function value that run it, now or later.
 const INVOKERS: &[&str] = &["bind", "call", "apply", "delay", "apply_async"];
@@ -142,10 +142,12 @@ impl Walker<'_, '_> {
             let shape = self.resolver.function_shape(expected).unwrap_or_default();
             def = self.overload_for(node, defs, receiver, shape.get(1..).unwrap_or_default()).unwrap_or(def);
         }
-        let kind = match () {
-            () if is_function => SiteKind::Callback,
-            () if self.resolver.is_computed(def) => SiteKind::Implicit,
-            () => SiteKind::Reference,
+        let kind = if is_function && !self.is_exported_value(node) {
+            SiteKind::Callback
+        } else if self.resolver.is_computed(def) {
+            SiteKind::Implicit
+        } else {
+            SiteKind::Reference
         };
         self.note_meaning(node, Meaning::Def(def));
         self.note_use(node, kind, def, receiver);
@@ -153,6 +155,16 @@ impl Walker<'_, '_> {
             Ty::Callable(_, bound) if is_function => Ty::Callable(def, bound),
             ty => ty,
         }
+    }
+
+    /// Exporting a function does not hand it to anything that calls it.
+    fn is_exported_value(&self, node: NodeId) -> bool {
+        let is_entry = |&entry: &NodeId| matches!(self.facts[entry], Node::Named { value, .. } if value == node);
+        let holds = |export: &Export| match self.facts[export.value] {
+            Node::Object(entries) => self.facts[entries].iter().any(is_entry),
+            _ => export.value == node,
+        };
+        self.def.decl == DeclId::MODULE && self.facts.exports.iter().any(holds)
     }
 
     /// The overload that would be chosen for arguments of these types.

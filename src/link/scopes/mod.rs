@@ -255,7 +255,10 @@ impl Resolver<'_> {
             true => self
                 .namespace_member_with(namespace, name, want, search)
                 .filter(|found| matches!(found, Symbol::Defs(_))),
-            false => self.declared(Container::Namespace(namespace), name, want, scope),
+            false => self.declared(Container::Namespace(namespace), name, want, scope).or_else(|| {
+                let inner = program.namespaces.child(namespace, name).map(Symbol::Namespace);
+                inner.filter(|_| program.rules(scope).has(Features::MERGED_NAMESPACES))
+            }),
         };
         if let Some(found) = program.file(scope).scopes.prelude.iter().find_map(in_prelude) {
             return Some(found);

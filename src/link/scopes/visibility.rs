@@ -37,10 +37,11 @@ impl Resolver<'_> {
             return true;
         }
         if rules.has(Features::PROTOTYPES) {
-            // A header may count on types that its includer has brought in.
-            let is_shared_type =
-                home.scopes.is_header && !declaration.kind.is_callable() && !declaration.is(Modifiers::PRIVATE);
-            return is_shared_type || program.includes(from.file, def.file);
+            // A type may be known by a forward declaration, and a header may count on what its includer brings.
+            let is_shared = home.scopes.is_header
+                && !declaration.is(Modifiers::PRIVATE)
+                && (here.scopes.is_header || !declaration.kind.is_callable());
+            return is_shared || program.includes(from.file, def.file);
         }
         if home.variant.is_for_tests {
             return here.variant.is_for_tests && parent(&home.source.path) == parent(&here.source.path);
