@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 const EXTRACTOR_SOURCES: &[&str] = &["src/lang", "src/model", "Cargo.lock"];
-const INDEX_SOURCES: &[&str] = &["src/link", "src/graph", "src/frameworks", "src/source"];
+const INDEX_SOURCES: &[&str] = &["src/link", "src/graph", "src/frameworks", "src/source", "src/flow/course.rs"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");

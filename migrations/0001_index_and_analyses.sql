@@ -101,18 +101,35 @@ CREATE TABLE gaps (
 CREATE INDEX gaps_by_unit ON gaps (unit, project);
 CREATE INDEX gaps_by_name ON gaps (name_key, project);
 
+-- What each of a file's units does, step by step, compressed with LZ4.
+CREATE TABLE summaries (
+    project integer NOT NULL,
+    file    bigint NOT NULL,
+    packed  bytea STORAGE EXTERNAL NOT NULL,
+    PRIMARY KEY (file, project)
+);
+
 CREATE TABLE entry_points (
     project     integer NOT NULL,
     line        integer NOT NULL,
     file        bigint NOT NULL,
     unit        bigint NOT NULL,
+    -- With the unit, it names the summary of the entry point's pipeline.
+    context     bigint NOT NULL,
     is_test     boolean NOT NULL,
     kind        text NOT NULL,
     method      text,
     path        text,
     trigger     text,
     framework   text NOT NULL,
-    application text NOT NULL
+    application text NOT NULL,
+    -- All that its flow touches, compressed with LZ4, and what that is looked up by. A root has none.
+    footprint   bytea STORAGE EXTERNAL,
+    flow_units  bigint[],
+    -- Hashes of the names of its entities and tables, in lower case.
+    flow_data   bigint[],
+    -- The files that hold its guards and its wiring.
+    flow_files  bigint[]
 );
 CREATE INDEX entry_points_by_kind ON entry_points (project, kind);
 

@@ -42,6 +42,10 @@ pub enum Error {
     Connect { address: String, cause: String },
     #[error("The database was written by a newer callweave (schema {found}; this one knows {known}). It is untouched.")]
     NewerDatabase { found: i64, known: i64 },
+    #[error(
+        "The database's tables were made by another build of callweave (schema {version} differs). It is untouched."
+    )]
+    OtherDatabase { version: i64 },
     #[error("The database's tables could not be set up: {0}")]
     Migration(String),
     #[error("The database failed: {0}")]
@@ -84,7 +88,7 @@ impl Error {
             NotAFolder(_) | TooBroad { .. } | AmbiguousProject { .. } | UnknownTarget { .. } => 2,
             AmbiguousTarget { .. } | OutdatedDossier | AnalysisRefused(_) => 2,
             Download(_) | ManagedServer { .. } | ClosedFolder(_) | Connect { .. } => 3,
-            NewerDatabase { .. } | Migration(_) | Database(_) => 3,
+            NewerDatabase { .. } | OtherDatabase { .. } | Migration(_) | Database(_) => 3,
             StillIndexing(_) | TextIndex(_) | File { .. } | Output(_) | Background(_) | Internal(_) => 1,
         }
     }
@@ -119,6 +123,9 @@ impl Error {
             }
             Error::Connect { .. } => "Check CALLWEAVE_DATABASE_URL, or unset it to use a private server.".into(),
             Error::NewerDatabase { .. } => "Upgrade callweave, or point this one at another database.".into(),
+            Error::OtherDatabase { .. } => {
+                "Use that build, or give this one another CALLWEAVE_HOME or CALLWEAVE_DATABASE_URL.".into()
+            }
             Error::Migration(_) => "callweave needs the right to create tables, and pgvector: an administrator \
                                     may have to run CREATE EXTENSION vector."
                 .into(),

@@ -89,7 +89,7 @@ impl View<'_> {
             Error::argument(problem, "Give the id from the first line of analyze_chain's reply.")
         })?;
         let target = self.target_of(id)?;
-        let source = self.flow_source(&target.unit)?;
+        let source = self.flow_source(&target)?;
         let dossier = Dossier::new(&target, &source, id.max_tokens);
         if dossier.id != id {
             return Err(Error::OutdatedDossier);
@@ -139,7 +139,7 @@ impl View<'_> {
     }
 
     fn source_of(&self, attached: &Attached) -> Result<Option<FlowSource>> {
-        attached.target.as_ref().map(|target| self.flow_source(&target.unit)).transpose()
+        attached.target.as_ref().map(|target| self.flow_source(target)).transpose()
     }
 
     fn target_of(&self, id: DossierId) -> Result<Target> {

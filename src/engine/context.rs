@@ -6,7 +6,7 @@ use super::analyses::Attached;
 use super::search::Retrievers;
 use super::{Caller, View};
 use crate::error::Result;
-use crate::flow::{Direction, Options, Places};
+use crate::flow::{Detail, Options, Places};
 use crate::model::analysis::Analysis;
 use crate::model::index::{Edge, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
@@ -189,7 +189,7 @@ impl View<'_> {
             return Ok(members.filter(|member| member.kind.is_callable() || member.kind.is_type()).collect());
         }
         let flow =
-            self.flow(unit, Options { direction: Direction::Down, max_depth: CALLEE_DEPTH, include_tests: false })?;
+            self.flow(&Target { unit: unit.clone(), entry: None }, Options::down(CALLEE_DEPTH, Detail::Running))?;
         let mut callees: Vec<PlacedUnit> =
             flow.members().into_iter().skip(1).filter(|unit| !unit.is_implicit).cloned().collect();
         callees.sort_by_key(|callee| flow.least_depths[&callee.id]);

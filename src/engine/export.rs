@@ -2,13 +2,15 @@
 
 use std::io::Write;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::View;
 use crate::error::{Error, Result};
+use crate::model::footprint::{EntityUse, Footprint, Standing};
 use crate::model::index::{Edge, EdgeKind, EntryKind, EntryPoint, UnitId};
 use crate::model::stored::{FileRecord, PlacedUnit, shown_id};
+use crate::model::summary::Effect;
 
 /// Edges and gaps are read for this many units at a time.
 const BATCH_UNITS: usize = 4096;
@@ -18,6 +20,7 @@ pub enum Export {
     Units,
     Calls,
     Routes,
+    Flows,
     Edges,
     Gaps,
     EntryPoints,
@@ -25,10 +28,11 @@ pub enum Export {
 }
 
 impl Export {
-    pub const NAMED: [(&str, Export); 7] = [
+    pub const NAMED: [(&str, Export); 8] = [
         ("units", Export::Units),
         ("calls", Export::Calls),
         ("routes", Export::Routes),
+        ("flows", Export::Flows),
         ("edges", Export::Edges),
         ("gaps", Export::Gaps),
         ("entry-points", Export::EntryPoints),
@@ -76,6 +80,11 @@ impl View<'_> {
                     }
                 }
             }
+            Export::Flows => {
+                for (entry, footprint) in snapshot.footprints()?.iter().filter(|(entry, _)| !entry.is_test) {
+                    emit(flow_json(entry, footprint, &unit)?)?;
+                }
+            }
             Export::Routes | Export::EntryPoints => {
                 let kinds = if what == Export::Routes { &[EntryKind::ApiEndpoint] } else { EntryKind::ALL };
                 for entry in snapshot.entry_points(kinds)? {
@@ -105,6 +114,53 @@ pub fn entry_json(entry: &EntryPoint, handler: &PlacedUnit) -> Value {
         "file": handler.file, "line": handler.line, "declared_file": entry.file, "declared_line": entry.line,
         "framework": entry.framework, "application": entry.application, "is_test": entry.is_test,
     })
+}
+
+fn flow_json<'u>(
+    entry: &EntryPoint,
+    footprint: &Footprint,
+    unit: &dyn Fn(UnitId) -> Result<&'u PlacedUnit>,
+) -> Result<Value> {
+    let handler = unit(entry.unit)?;
+    let mut entry = entry_json(entry, handler);
+    (entry["start_line"], entry["end_line"]) = (handler.start_line.into(), handler.end_line.into());
+    let reaches = footprint.units().into_iter().map(|(id, standing)| {
+        let unit = unit(id)?;
+        Ok(json!({
+            "file": unit.file, "name": unit.name, "qualified_name": unit.qualified_name, "start_line": unit.start_line,
+            "end_line": unit.end_line, "alternative": standing == Standing::Alternative,
+            "possible": standing == Standing::Possible,
+        }))
+    });
+    let mut seen = FxHashSet::default();
+    let guards = footprint.guards.iter().map(|guard| &guard.what);
+    let guards = guards.filter(|guard| seen.insert((&guard.file, guard.start_line, guard.end_line))).map(|guard| {
+        json!({ "kind": guard.kind, "file": guard.file, "start_line": guard.start_line, "end_line": guard.end_line })
+    });
+    Ok(json!({
+        "entry": entry, "reaches": reaches.collect::<Result<Vec<_>>>()?, "data": data_json(&footprint.entities()),
+        "effects": effects_json(&footprint.distinct_effects()), "guards": guards.collect::<Vec<_>>(),
+        "gaps": footprint.gaps,
+    }))
+}
+
+/// `possible_ops` are those of `ops` that are not sure.
+pub fn data_json(entities: &[EntityUse]) -> Value {
+    let record = |EntityUse { entity, operations }: &EntityUse| {
+        let from = |least: Standing| -> Vec<_> {
+            operations.iter().filter(|(_, standing)| *standing >= least).map(|(operation, _)| operation).collect()
+        };
+        json!({
+            "entity": entity.name, "table": entity.table, "ops": from(Standing::Sure),
+            "possible_ops": from(Standing::Possible),
+        })
+    };
+    entities.iter().map(record).collect()
+}
+
+pub fn effects_json(effects: &[(&Effect, Standing)]) -> Value {
+    let record = |(effect, standing): &(&Effect, Standing)| json!({ "kind": effect.kind, "detail": effect.detail, "possible": *standing != Standing::Sure });
+    effects.iter().map(record).collect()
 }
 
 fn file_json(file: &FileRecord) -> Value {

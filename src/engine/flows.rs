@@ -1,15 +1,18 @@
 //! Loads flows and their source, level by level and no further than needed.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::View;
 use crate::error::Result;
-use crate::flow::{self, Direction, Flow, Options, Reach};
-use crate::model::index::{EdgeKind, UnitId, UnitKind};
+use crate::flow::{self, Callers, Detail, Direction, Flow, Options, Units};
+use crate::model::index::{EdgeKind, EntryPoint, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
+use crate::model::summary::{Action, Guard, Instance, Summary};
 use crate::understand::excerpt::{Excerpt, FlowSource};
+use crate::understand::subject::Target;
 
 pub const DEFAULT_DEPTH: u32 = 10;
 /// How far up the bases of a supporting type are followed. They hold inherited fields and their rules.
@@ -21,35 +24,98 @@ pub struct LoadedFile {
     pub units: Vec<PlacedUnit>,
 }
 
+/// The summaries and units that the walks of one view have needed so far.
+#[derive(Default)]
+pub struct LoadedSummaries {
+    files: FxHashSet<Arc<str>>,
+    summaries: FxHashMap<Instance, Summary>,
+    units: Units,
+}
+
 impl View<'_> {
-    pub fn flow(&self, start: &PlacedUnit, options: Options) -> Result<Flow> {
-        let snapshot = &self.snapshot;
-        let mut reach = Reach::new(start.clone(), options);
+    /// Going down from an entry point, the flow starts with its pipeline.
+    pub fn flow(&self, target: &Target, options: Options) -> Result<Flow> {
+        if options.direction == Direction::Up {
+            return self.flow_up(&target.unit, options);
+        }
+        let plain = Instance { unit: target.unit.id, context: Instance::PLAIN };
+        let start = target.entry.as_ref().map_or(plain, EntryPoint::instance);
+        let mut loaded = self.loaded_summaries.borrow_mut();
+        let units = self.load_summaries(start, &mut loaded)?;
+        Ok(flow::walk_down(start, &|instance| loaded.summaries.get(&instance), units, options))
+    }
+
+    /// As [`View::flow`], with the texts of its conditions and guards.
+    pub fn quoted_flow(&self, target: &Target, options: Options) -> Result<Flow> {
+        let mut flow = self.flow(target, options)?;
+        let paths = flow.quoted_files();
+        let texts = self.snapshot.texts(&paths.iter().map(String::as_str).collect::<Vec<_>>())?;
+        flow.quote(&paths.into_iter().zip(texts).collect());
+        Ok(flow)
+    }
+
+    /// Loads all that may run from `start`, and gives the units that it names.
+    fn load_summaries(&self, start: Instance, loaded: &mut LoadedSummaries) -> Result<Units> {
+        let (mut seen, mut named) = (FxHashSet::from_iter([start]), FxHashSet::from_iter([start.unit]));
+        let mut level = vec![start];
+        while !level.is_empty() {
+            let missing = level.iter().map(|instance| instance.unit).filter(|unit| !loaded.units.contains_key(unit));
+            let found = self.units_by_id(missing)?;
+            loaded.units.extend(found);
+            let files = level.iter().filter_map(|instance| Some(&loaded.units.get(&instance.unit)?.file));
+            let paths: Vec<&str> =
+                files.filter(|&file| loaded.files.insert(file.clone())).map(|file| &**file).collect();
+            let summaries = self.snapshot.summaries(&paths)?;
+            loaded.summaries.extend(summaries.into_iter().map(|summary| (summary.instance, summary)));
+
+            let summaries =
+                std::mem::take(&mut level).into_iter().filter_map(|instance| loaded.summaries.get(&instance));
+            for step in summaries.flat_map(|summary| &summary.steps) {
+                match &step.action {
+                    Action::Run(targets) => {
+                        named.extend(targets.iter().map(|target| target.instance.unit));
+                        let running = targets.iter().filter(|target| !target.is_replaced);
+                        level.extend(running.map(|target| target.instance).filter(|&next| seen.insert(next)));
+                    }
+                    Action::Gap { candidates, .. } => named.extend(candidates),
+                    _ => {}
+                }
+            }
+        }
+        let found = self.units_by_id(named.iter().copied().filter(|unit| !loaded.units.contains_key(unit)))?;
+        loaded.units.extend(found);
+        Ok(named.into_iter().filter_map(|id| Some((id, loaded.units.get(&id)?.clone()))).collect())
+    }
+
+    fn flow_up(&self, start: &PlacedUnit, options: Options) -> Result<Flow> {
+        let mut callers = Callers::new(start.clone(), options.include_tests);
         let mut seen = FxHashSet::from_iter([start.id]);
         let mut level = vec![start.id];
         // The level at the limit is loaded too, to tell a leaf from a unit that is cut.
         for _ in 0..=options.max_depth {
-            let missing = match options.direction {
-                Direction::Down => reach.add(snapshot.edges_from(&level)?, snapshot.gaps_in(&level)?),
-                Direction::Up => reach.add(snapshot.edges_to(&level)?, Vec::new()),
-            };
-            reach.units.extend(snapshot.units(&missing)?.into_iter().map(|unit| (unit.id, unit)));
-            level = level.iter().flat_map(|&unit| reach.next_units(unit)).filter(|&unit| seen.insert(unit)).collect();
-            if level.is_empty() {
-                break;
-            }
+            let missing = callers.add(self.snapshot.edges_to(&level)?);
+            callers.units.extend(self.units_by_id(missing)?);
+            let next = level.iter().flat_map(|&unit| callers.of(unit)).map(|edge| edge.from);
+            level = next.filter(|&unit| seen.insert(unit)).collect();
         }
-        Ok(flow::walk(start.id, reach))
+        Ok(flow::walk_up(start.id, callers, options))
     }
 
-    /// What an analysis of this unit is about.
-    pub fn flow_source(&self, start: &PlacedUnit) -> Result<FlowSource> {
-        let flow =
-            self.flow(start, Options { direction: Direction::Down, max_depth: DEFAULT_DEPTH, include_tests: false })?;
+    /// What an analysis of this target is about.
+    pub fn flow_source(&self, target: &Target) -> Result<FlowSource> {
+        let flow = self.flow(target, Options::down(DEFAULT_DEPTH, Detail::Running))?;
         let members = flow.members();
         let supports = self.supports(&members)?;
-        let excerpts = self.excerpts(&members.into_iter().chain(&supports).collect::<Vec<_>>())?;
-        Ok(FlowSource { flow, excerpts })
+        let mut excerpts = self.excerpts(&members.into_iter().chain(&supports).collect::<Vec<_>>())?;
+        let guards: Vec<&Guard> = flow.footprint.guards.iter().map(|guard| &guard.what).collect();
+        let files = self.files(&guards.iter().map(|guard| guard.file.as_str()).collect::<Vec<_>>())?;
+        for (guard, file) in guards.into_iter().zip(files) {
+            if !excerpts.iter().any(|excerpt| excerpt.holds(&guard.file, guard.start_line)) {
+                excerpts.push(Excerpt::of_guard(guard, &file.lines, &file.units));
+            }
+        }
+        let trace = self.quoted_flow(target, Options::down(DEFAULT_DEPTH, Detail::Folded))?;
+        Ok(FlowSource { flow, trace, excerpts })
     }
 
     pub fn excerpts(&self, units: &[&PlacedUnit]) -> Result<Vec<Excerpt>> {

@@ -12,11 +12,11 @@ use xxhash_rust::xxh3::Xxh3;
 use super::extraction::{Extraction, content_hash};
 use super::{Engine, Progress};
 use crate::error::Result;
-use crate::model::index::{EdgeKind, EntryPoint, FileIndex};
+use crate::model::index::{EdgeKind, FileIndex};
 use crate::model::stored::FileRecord;
 use crate::search::TextIndex;
 use crate::source::{self, FoundFile};
-use crate::store::{Catalog, FileChange, Writer};
+use crate::store::{Catalog, EntryRow, FileChange, Writer};
 
 const INDEX_VERSION: &str = env!("INDEX_VERSION");
 /// Unused texts and facts are kept for up to this many generations, so that going back to a branch parses nothing.
@@ -126,12 +126,13 @@ impl Engine {
         let workspace = source::manifests::workspace(&files);
         let index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
         rayon::spawn(move || drop(files));
+        let footprints = crate::flow::footprints(&index);
 
         progress.begin("storing", 0);
         let rows_by_path: FxHashMap<&str, &FileIndex> = index.files.iter().map(|rows| (&*rows.path, rows)).collect();
-        let mut entries_by_path: FxHashMap<&str, Vec<&EntryPoint>> = FxHashMap::default();
-        for entry in &index.entry_points {
-            entries_by_path.entry(&entry.file).or_default().push(entry);
+        let mut entries_by_path: FxHashMap<&str, Vec<EntryRow>> = FxHashMap::default();
+        for (entry, footprint) in index.entry_points.iter().zip(&footprints) {
+            entries_by_path.entry(&entry.file).or_default().push((entry, footprint.as_ref()));
         }
         let no_rows = FileIndex::default();
         let rows_of = |path: &str| {
@@ -158,7 +159,7 @@ impl Engine {
     }
 }
 
-fn summarise(record: &mut FileRecord, rows: &FileIndex, entries: &[&EntryPoint]) {
+fn summarise(record: &mut FileRecord, rows: &FileIndex, entries: &[EntryRow]) {
     let mut hasher = Xxh3::new();
     (rows, entries).hash(&mut hasher);
     record.rows_hash = hasher.finish() as i64;

@@ -73,6 +73,7 @@ pub struct View<'e> {
     deadline: Option<Instant>,
     declared_entries: OnceCell<Vec<EntryPoint>>,
     loaded_files: RefCell<FxHashMap<String, Rc<flows::LoadedFile>>>,
+    loaded_summaries: RefCell<flows::LoadedSummaries>,
 }
 
 impl Engine {
@@ -167,8 +168,17 @@ impl Engine {
         if let Ok(mut catalogs) = self.catalogs.lock() {
             catalogs.insert(project.id, snapshot.catalog.clone());
         }
-        let (declared_entries, loaded_files) = Default::default();
-        Ok(View { engine: self, snapshot, update, caveat, deadline: None, declared_entries, loaded_files })
+        let (declared_entries, loaded_files, loaded_summaries) = Default::default();
+        Ok(View {
+            engine: self,
+            snapshot,
+            update,
+            caveat,
+            deadline: None,
+            declared_entries,
+            loaded_files,
+            loaded_summaries,
+        })
     }
 
     fn is_quick(&self, bytes: u64) -> bool {

@@ -106,7 +106,12 @@ impl View<'_> {
 
     fn as_targets(&self, units: Vec<PlacedUnit>) -> Result<Vec<Target>> {
         let entries = self.declared_entries()?;
-        let entry_of = |unit: &PlacedUnit| entries.iter().find(|entry| entry.unit == unit.id).cloned();
+        // A handler's name stands for its entry point only if it has just one.
+        let entry_of = |unit: &PlacedUnit| {
+            let mut own: Vec<&EntryPoint> = entries.iter().filter(|entry| entry.unit == unit.id).collect();
+            prefer(&mut own, |entry| !entry.is_test);
+            if let [only] = own[..] { Some(only.clone()) } else { None }
+        };
         Ok(units.into_iter().map(|unit| Target { entry: entry_of(&unit), unit }).collect())
     }
 

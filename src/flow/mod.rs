@@ -1,20 +1,30 @@
 //! Flows: what runs from a unit, or what leads to it.
 //!
-//! The engine loads a [`Reach`] level by level, and [`walk`] turns it into a [`Flow`]. Traces,
-//! dossiers and fingerprints are all made from that one result.
+//! Going down, the summaries give the whole flow's course, from which come its footprint and, to a
+//! depth limit, the tree of steps in a [`Flow`]. Going up, the same tree is made from edges. Traces,
+//! dossiers and fingerprints all read that one result.
 
-mod reach;
+mod course;
+mod down;
+mod quotes;
 mod text;
+mod up;
 mod walk;
 
 use rustc_hash::FxHashMap;
 
-pub use reach::Reach;
-pub use text::Places;
-pub use walk::walk;
+pub use course::footprints;
+pub use text::{Places, effect_lines};
+pub use up::Callers;
+pub use walk::{walk_down, walk_up};
 
-use crate::model::index::{EdgeKind, Gap, UnitId};
+use crate::model::Span;
+use crate::model::footprint::{Footprint, Standing};
+use crate::model::index::{EdgeKind, GapReason, UnitId};
 use crate::model::stored::PlacedUnit;
+use crate::model::summary::{Certainty, Effect, Entity, Guard, Instance, Operation, Place, ScopeKind};
+
+pub type Units = FxHashMap<UnitId, PlacedUnit>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Direction {
@@ -22,50 +32,109 @@ pub enum Direction {
     Up,
 }
 
+/// How much a trace shows going down.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Detail {
+    /// Without accessors, plain constructors, logging and repeated advice.
+    Folded,
+    /// All that runs.
+    Running,
+    /// What runs under other profiles and settings too.
+    Everything,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub direction: Direction,
     pub max_depth: u32,
-    /// Whether to follow callers in tests, and test doubles that implement an interface.
+    pub detail: Detail,
+    /// Whether to follow callers in tests.
     pub include_tests: bool,
 }
 
 pub struct Flow {
     pub start: UnitId,
     pub options: Options,
-    /// A tree in preorder. The first step visits `start`.
+    /// A forest in preorder. Its roots are an entry point's pipeline, or else `start` alone.
     pub steps: Vec<Step>,
     /// Every unit that a step names, a gap's candidates included.
-    pub units: FxHashMap<UnitId, PlacedUnit>,
-    /// For each unit that is part of the flow, the length of the shortest path to it.
+    pub units: Units,
+    /// For each unit that is followed, the length of the shortest path to it.
     pub least_depths: FxHashMap<UnitId, u32>,
     /// How many units in tests were left out.
     pub hidden_tests: usize,
+    pub folded: Folded,
+    /// Of the whole flow, beyond the depth limit too. It is empty going up.
+    pub footprint: Footprint,
+}
+
+/// How many sites were left out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Folded {
+    pub trivial: usize,
+    pub logging: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Step {
+    /// How many calls lie above it.
     pub depth: u32,
-    /// The unit of the step above.
+    /// How many calls and scopes do.
+    pub indent: u32,
+    /// The unit that it is in.
     pub parent: Option<UnitId>,
-    /// The lines of the sites, in the caller's file. Like calls in one unit share a step.
+    /// The lines of the sites, in the caller's file. Like calls in one scope share a step.
     pub lines: Vec<u32>,
+    /// That of the unit that it is in.
+    pub standing: Standing,
     pub action: Action,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     Visit(Visit),
+    /// The steps under it run only as it says. [`Flow::quote`] fills in its text, and a guard's.
+    Scope {
+        kind: ScopeKind,
+        subject: Span,
+        text: String,
+    },
+    Guard(Guard),
+    Data(Data),
+    Effect(Effect),
+    Note {
+        text: String,
+        place: Option<Place>,
+    },
     Gap(Gap),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Visit {
-    pub unit: UnitId,
+    pub instance: Instance,
     /// `None` for the start.
     pub via: Option<EdgeKind>,
-    pub alternative: bool,
+    pub certainty: Certainty,
     pub status: Status,
+    pub wired_at: Option<Place>,
+    pub detail: String,
+    /// For advice, on how many more units it runs without being shown.
+    pub repeats: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Data {
+    pub entity: Entity,
+    /// One, or the two that a `save` may be.
+    pub operations: Vec<Operation>,
+    pub cause: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Gap {
+    pub name: String,
+    pub reason: GapReason,
+    pub candidates: Vec<UnitId>,
 }
 
 /// Whether a visit's steps follow it, and why not if they do not.
@@ -75,6 +144,8 @@ pub enum Status {
     Followed,
     /// The call names it, but an implementation runs in its place.
     Replaced,
+    /// It runs only under another profile or setting.
+    NotFollowed,
     Cycle,
     ShownAbove,
     ShownBelow,
@@ -82,26 +153,48 @@ pub enum Status {
     Cut,
 }
 
+impl Options {
+    pub fn down(max_depth: u32, detail: Detail) -> Options {
+        Options { direction: Direction::Down, max_depth, detail, include_tests: false }
+    }
+}
+
+impl std::ops::AddAssign for Folded {
+    fn add_assign(&mut self, other: Folded) {
+        self.trivial += other.trivial;
+        self.logging += other.logging;
+    }
+}
+
+impl Step {
+    pub fn visit(&self) -> Option<&Visit> {
+        match &self.action {
+            Action::Visit(visit) => Some(visit),
+            _ => None,
+        }
+    }
+}
+
+impl Visit {
+    fn of(instance: Instance) -> Visit {
+        let (certainty, status) = (Certainty::Sure, Status::Followed);
+        Visit { instance, via: None, certainty, status, wired_at: None, detail: String::new(), repeats: 0 }
+    }
+}
+
 impl Flow {
     pub fn visits(&self) -> impl Iterator<Item = (&Step, &Visit)> {
-        self.steps.iter().filter_map(|step| match &step.action {
-            Action::Visit(visit) => Some((step, visit)),
-            Action::Gap(_) => None,
-        })
-    }
-
-    pub fn gap_count(&self) -> usize {
-        self.steps.iter().filter(|step| matches!(step.action, Action::Gap(_))).map(|step| step.lines.len()).sum()
+        self.steps.iter().filter_map(|step| Some((step, step.visit()?)))
     }
 
     pub fn is_cut(&self) -> bool {
         self.visits().any(|(_, visit)| visit.status == Status::Cut)
     }
 
-    /// The flow's units, each once, in the order that they are first met.
+    /// The flow's units, each once: the start, and then in the order that they are first met.
     pub fn members(&self) -> Vec<&PlacedUnit> {
         let mut seen = rustc_hash::FxHashSet::default();
-        let ids = self.visits().map(|(_, visit)| visit.unit);
+        let ids = std::iter::once(self.start).chain(self.visits().map(|(_, visit)| visit.instance.unit));
         ids.filter(|id| self.least_depths.contains_key(id) && seen.insert(*id)).map(|id| &self.units[&id]).collect()
     }
 
@@ -110,7 +203,7 @@ impl Flow {
         let mut next: FxHashMap<UnitId, Vec<(UnitId, i64)>> = FxHashMap::default();
         for (step, visit) in self.visits() {
             if let Some(parent) = step.parent {
-                next.entry(parent).or_default().push((visit.unit, step.lines.len() as i64));
+                next.entry(parent).or_default().push((visit.instance.unit, step.lines.len().max(1) as i64));
             }
         }
         let next_of = |unit: UnitId| next.get(&unit).map_or(&[][..], Vec::as_slice);

@@ -2,8 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Action, Direction, Flow, Status, Visit};
-use crate::model::index::{EdgeKind, Gap, UnitId};
+use super::{Action, Data, Direction, Flow, Gap, Status, Step, Visit};
+use crate::model::footprint::{EntityUse, Standing};
+use crate::model::index::{EdgeKind, UnitId};
+use crate::model::summary::{Certainty, Effect, Guard, GuardKind, Place, ScopeKind};
 
 /// Writes places briefly: a file's whole path the first time, and then its name alone.
 #[derive(Default)]
@@ -41,48 +43,130 @@ impl Flow {
     /// `label` gives what to add to a unit's line, such as the route that it handles.
     pub fn outline(&self, label: &dyn Fn(UnitId) -> Option<String>) -> Vec<String> {
         let mut places = Places::default();
-        let mut outline = Vec::with_capacity(self.steps.len());
-        for step in &self.steps {
-            let lines = join_lines(&step.lines);
-            let text = match &step.action {
-                Action::Gap(gap) => format!("{lines}: {}", self.describe_gap(gap)),
-                Action::Visit(visit) => {
-                    let unit = &self.units[&visit.unit];
-                    let named = format!("{}{}", unit.qualified_name, marks(visit, label(visit.unit)));
-                    match (visit.via, self.options.direction) {
-                        (None, _) => format!("{named}  {}", places.at(&unit.file, &[unit.line])),
-                        (_, Direction::Up) => format!("{named}  {}", places.at(&unit.file, &step.lines)),
-                        (Some(via), Direction::Down) => {
-                            let arrow = if matches!(via, EdgeKind::Di | EdgeKind::Override) { "=> " } else { "" };
-                            format!("{lines}: {arrow}{named}  {}", places.at(&unit.file, &[unit.line]))
-                        }
-                    }
-                }
-            };
-            outline.push("  ".repeat(step.depth as usize) + &text);
+        let line = |step: &Step| {
+            let is_placed = step.lines.is_empty() || self.options.direction == Direction::Up;
+            let lines = if is_placed { String::new() } else { format!("{}: ", join_lines(&step.lines)) };
+            format!("{}{lines}{}", "  ".repeat(step.indent as usize), self.describe(step, label, &mut places))
+        };
+        self.steps.iter().map(line).collect()
+    }
+
+    /// What a step does, in words and without its places.
+    pub(super) fn words(&self, step: &Step) -> String {
+        match &step.action {
+            Action::Visit(visit) => self.units[&visit.instance.unit].qualified_name.clone(),
+            Action::Scope { kind, text, .. } => describe_scope(*kind, text),
+            Action::Guard(guard) => describe_guard(guard),
+            Action::Data(data) => describe_data(data),
+            Action::Effect(effect) => describe_effect(effect),
+            Action::Note { text, .. } => text.clone(),
+            Action::Gap(gap) => self.describe_gap(gap),
         }
-        outline
+    }
+
+    fn describe(&self, step: &Step, label: &dyn Fn(UnitId) -> Option<String>, places: &mut Places) -> String {
+        let words = self.words(step);
+        match &step.action {
+            Action::Visit(visit) => {
+                let unit = &self.units[&visit.instance.unit];
+                let is_down = self.options.direction == Direction::Down;
+                let stands_in = is_down && matches!(visit.via, Some(EdgeKind::Di | EdgeKind::Override));
+                let marks = marks(visit, label(unit.id), places);
+                let lines = if is_down || step.lines.is_empty() { &[unit.line][..] } else { &step.lines };
+                format!("{}{words}{marks}  {}", if stands_in { "=> " } else { "" }, places.at(&unit.file, lines))
+            }
+            Action::Guard(guard) => {
+                let is_here = step.parent.is_some_and(|parent| *self.units[&parent].file == *guard.file)
+                    && step.lines.iter().any(|line| (guard.start_line..=guard.end_line).contains(line));
+                let place = || format!("  {}", places.at(&guard.file, &[guard.start_line]));
+                format!("! {words}{}", (!is_here).then(place).unwrap_or_default())
+            }
+            Action::Data(_) | Action::Effect(_) => format!("* {words}"),
+            Action::Note { place: Some(Place { file, line }), .. } => {
+                format!("({words})  {}", places.at(file, &[*line]))
+            }
+            Action::Note { place: None, .. } => format!("({words})"),
+            Action::Scope { .. } => format!("{words}:"),
+            Action::Gap(_) => format!("? {words}"),
+        }
     }
 
     fn describe_gap(&self, gap: &Gap) -> String {
         let candidates = gap.candidates.iter().filter_map(|id| self.units.get(id));
         let names: Vec<&str> = candidates.map(|unit| unit.qualified_name.as_str()).collect();
         let guess = if names.is_empty() { String::new() } else { format!("; perhaps {}", names.join(" or ")) };
-        format!("? {} [gap: {}{guess}]", gap.name, gap.reason.explanation())
+        format!("{} [gap: {}{guess}]", gap.name, gap.reason.explanation())
+    }
+
+    /// The tables and other effects of the whole flow.
+    pub fn effect_lines(&self) -> Vec<String> {
+        effect_lines(&self.footprint.entities(), &self.footprint.distinct_effects())
     }
 }
 
-fn marks(visit: &Visit, label: Option<String>) -> String {
-    let via = visit.via.filter(|&via| via != EdgeKind::Call).map(EdgeKind::word);
+pub fn effect_lines(entities: &[EntityUse], effects: &[(&Effect, Standing)]) -> Vec<String> {
+    let qualified = |text: &str, standing: Standing| match standing {
+        Standing::Sure => text.to_owned(),
+        _ => format!("{text} (possible)"),
+    };
+    let entities = entities.iter().map(|EntityUse { entity, operations }| {
+        let operations = operations.iter().map(|&(operation, standing)| qualified(operation.word(), standing));
+        format!("{}: {}", entity.title(), operations.collect::<Vec<_>>().join(", "))
+    });
+    entities.chain(effects.iter().map(|&(effect, standing)| qualified(&describe_effect(effect), standing))).collect()
+}
+
+fn describe_scope(kind: ScopeKind, subject: &str) -> String {
+    match (kind, subject) {
+        (ScopeKind::Case, "") => "in any other case".to_owned(),
+        (ScopeKind::If | ScopeKind::Unless, "") => "sometimes".to_owned(),
+        (kind, subject) => format!("{} {subject}", kind.word()).trim_end().to_owned(),
+    }
+}
+
+fn describe_guard(guard: &Guard) -> String {
+    match (guard.kind, guard.is_required) {
+        (GuardKind::Condition, true) => format!("requires {}", guard.text),
+        (GuardKind::Condition, false) => format!("guard {}", guard.text),
+        (kind, _) => format!("{} {}", kind.word(), guard.text),
+    }
+}
+
+fn describe_data(data: &Data) -> String {
+    let verbs: Vec<String> = data.operations.iter().map(|operation| format!("{}s", operation.word())).collect();
+    let cause = if data.cause.is_empty() { String::new() } else { format!(" [{}]", data.cause) };
+    format!("{} {}{cause}", verbs.join(" or "), data.entity.title())
+}
+
+fn describe_effect(effect: &Effect) -> String {
+    format!("{} {}", effect.kind.word(), super::quotes::on_one_line(&effect.detail)).trim_end().to_owned()
+}
+
+/// The kind of a hop, what is known of it, and how sure it is.
+pub(super) fn hop_words(visit: &Visit) -> Vec<String> {
+    let via = visit.via.filter(|&via| via != EdgeKind::Call).map_or("", EdgeKind::word);
+    let certainty = match &visit.certainty {
+        Certainty::Sure => String::new(),
+        Certainty::Possible => "possible".to_owned(),
+        Certainty::Otherwise(reason) => format!("alternative: {reason}"),
+    };
+    let words = [format!("{via} {}", visit.detail).trim().to_owned(), certainty];
+    words.into_iter().filter(|word| !word.is_empty()).collect()
+}
+
+fn marks(visit: &Visit, label: Option<String>, places: &mut Places) -> String {
     let status = match visit.status {
-        Status::Followed => None,
+        Status::Followed | Status::NotFollowed => None,
         Status::Replaced => Some("overridden"),
         Status::Cycle => Some("cycle"),
         Status::ShownAbove => Some("see above"),
         Status::ShownBelow => Some("see below"),
         Status::Cut => Some("depth limit"),
     };
-    let marks: Vec<&str> =
-        [via, visit.alternative.then_some("alternative"), label.as_deref(), status].into_iter().flatten().collect();
+    let mut marks = hop_words(visit);
+    marks.extend(visit.wired_at.iter().map(|place| format!("wired at {}", places.at(&place.file, &[place.line]))));
+    marks.extend((visit.repeats > 0).then(|| format!("also on {} more below", visit.repeats)));
+    marks.extend(label);
+    marks.extend(status.map(str::to_owned));
     if marks.is_empty() { String::new() } else { format!(" [{}]", marks.join(", ")) }
 }

@@ -5,6 +5,7 @@
 
 pub mod analysis;
 pub mod facts;
+pub mod footprint;
 pub mod index;
 mod language;
 pub mod stored;

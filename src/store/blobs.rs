@@ -32,11 +32,19 @@ pub fn unpack_text(packed: &[u8]) -> Option<String> {
 }
 
 pub fn pack_facts(facts: &Facts) -> Vec<u8> {
-    // Facts that cannot be packed are stored as nothing, which reads back as a miss.
-    lz4_flex::compress_prepend_size(&postcard::to_stdvec(facts).unwrap_or_default())
+    pack(facts)
 }
 
 pub fn unpack_facts(packed: &[u8]) -> Option<Facts> {
+    unpack(packed)
+}
+
+pub(super) fn pack(value: &impl serde::Serialize) -> Vec<u8> {
+    // What cannot be packed is stored as nothing, which does not read back.
+    lz4_flex::compress_prepend_size(&postcard::to_stdvec(value).unwrap_or_default())
+}
+
+pub(super) fn unpack<T: serde::de::DeserializeOwned>(packed: &[u8]) -> Option<T> {
     postcard::from_bytes(&lz4_flex::decompress_size_prepended(packed).ok()?).ok()
 }
 

@@ -91,6 +91,12 @@ impl Field for [u8; 32] {
     }
 }
 
+impl Field for Vec<u8> {
+    fn write(&self, out: &mut Vec<u8>) {
+        write_bytes(self, out);
+    }
+}
+
 impl Field for Vec<i64> {
     fn write(&self, out: &mut Vec<u8>) {
         let (dimensions, has_nulls, lower_bound) = (1, 0, 1);

@@ -7,6 +7,7 @@
 mod analyses;
 mod blobs;
 mod copy;
+mod flows;
 mod managed;
 mod projects;
 mod schema;
@@ -27,7 +28,7 @@ pub use blobs::{NewBlobs, pack_facts, pack_text, unpack_facts};
 pub use managed::ManagedServer;
 pub use projects::{Catalog, Project};
 pub use snapshot::Snapshot;
-pub use writer::{FileChange, Writer};
+pub use writer::{EntryRow, FileChange, Writer};
 
 use crate::error::{Error, Result};
 use crate::settings::Settings;

@@ -15,15 +15,21 @@ pub fn prepare(connection: &mut PgConnection) -> Result<()> {
     let tuning = sqlx::raw_sql("SET jit = off; SET plan_cache_mode = force_custom_plan");
     block_on(tuning.execute(&mut *connection))?;
 
-    let latest = sqlx::query_scalar::<_, Option<i64>>("SELECT max(version) FROM _sqlx_migrations");
-    let found = match block_on(latest.fetch_one(&mut *connection)) {
-        Ok(version) => version.unwrap_or(0),
-        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => 0,
+    let applied = sqlx::query_as::<_, (i64, Vec<u8>)>("SELECT version, checksum FROM _sqlx_migrations");
+    let applied = match block_on(applied.fetch_all(&mut *connection)) {
+        Ok(applied) => applied,
+        Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => Vec::new(),
         Err(error) => return Err(error.into()),
     };
+    let found = applied.iter().map(|(version, _)| *version).max().unwrap_or(0);
     let known = MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0);
     if found > known {
         return Err(Error::NewerDatabase { found, known });
+    }
+    for (version, checksum) in &applied {
+        if MIGRATOR.iter().any(|migration| migration.version == *version && *migration.checksum != **checksum) {
+            return Err(Error::OtherDatabase { version: *version });
+        }
     }
     if found < known {
         // The migrator holds an advisory lock, so processes that start together take turns.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use sqlx::Row;
+use sqlx::postgres::PgRow;
 
 use super::blobs::unpack_text;
 use super::session::{Query, Session};
@@ -48,13 +49,6 @@ macro_rules! select {
             "SELECT unit, line, position, name, reason, candidates FROM gaps WHERE project = $1 AND ",
             $condition,
             " ORDER BY unit, ordinal"
-        ))
-    };
-    (entry_points $condition:literal) => {
-        sqlx::query(concat!(
-            "SELECT kind, unit, method, path, trigger, framework, application, file, line, is_test
-             FROM entry_points WHERE project = $1 AND ",
-            $condition
         ))
     };
 }
@@ -104,28 +98,29 @@ impl Snapshot<'_> {
     /// By kind, then by place.
     pub fn entry_points(&self, kinds: &[EntryKind]) -> Result<Vec<EntryPoint>> {
         let kinds: Vec<&str> = kinds.iter().map(|kind| kind.word()).collect();
-        let query = select!(entry_points "kind = ANY($2)").bind(self.project()).bind(kinds);
-        let mut entries = self.session.map(query, |row| {
-            Ok(EntryPoint {
-                context: 0,
-                kind: worded(row.try_get(0)?, EntryKind::of_word)?,
-                unit: UnitId(row.try_get(1)?),
-                method: row.try_get(2)?,
-                path: row.try_get(3)?,
-                trigger: row.try_get(4)?,
-                framework: row.try_get(5)?,
-                application: row.try_get(6)?,
-                file: self.catalog.path_of(row.try_get(7)?)?.to_string(),
-                line: row.try_get::<i32, _>(8)? as u32,
-                is_test: row.try_get(9)?,
-            })
-        })?;
-        entries.sort_by(|a, b| {
-            let by_place = (a.kind, &a.application, &a.file, a.line).cmp(&(b.kind, &b.application, &b.file, b.line));
-            by_place
-                .then_with(|| (&a.path, &a.method, &a.trigger, a.unit).cmp(&(&b.path, &b.method, &b.trigger, b.unit)))
-        });
+        let query = sqlx::query(
+            "SELECT kind, unit, method, path, trigger, framework, application, file, line, is_test, context
+             FROM entry_points WHERE project = $1 AND kind = ANY($2)",
+        );
+        let mut entries = self.session.map(query.bind(self.project()).bind(kinds), |row| self.read_entry(&row))?;
+        entries.sort_by(entry_order);
         Ok(entries)
+    }
+
+    pub(super) fn read_entry(&self, row: &PgRow) -> Result<EntryPoint> {
+        Ok(EntryPoint {
+            kind: worded(row.try_get(0)?, EntryKind::of_word)?,
+            unit: UnitId(row.try_get(1)?),
+            method: row.try_get(2)?,
+            path: row.try_get(3)?,
+            trigger: row.try_get(4)?,
+            framework: row.try_get(5)?,
+            application: row.try_get(6)?,
+            file: self.catalog.path_of(row.try_get(7)?)?.to_string(),
+            line: row.try_get::<i32, _>(8)? as u32,
+            is_test: row.try_get(9)?,
+            context: row.try_get(10)?,
+        })
     }
 
     /// How many entry points of each kind there are outside tests.
@@ -219,6 +214,11 @@ impl Snapshot<'_> {
     }
 }
 
-fn raw(ids: &[UnitId]) -> Vec<i64> {
+pub(super) fn entry_order(a: &EntryPoint, b: &EntryPoint) -> std::cmp::Ordering {
+    let by_place = (a.kind, &a.application, &a.file, a.line).cmp(&(b.kind, &b.application, &b.file, b.line));
+    by_place.then_with(|| (&a.path, &a.method, &a.trigger, a.unit).cmp(&(&b.path, &b.method, &b.trigger, b.unit)))
+}
+
+pub(super) fn raw(ids: &[UnitId]) -> Vec<i64> {
     ids.iter().map(|id| id.0).collect()
 }

@@ -9,6 +9,7 @@ use super::session::Session;
 use super::{Catalog, Project, Store, file_id, name_key};
 use crate::error::Result;
 use crate::model::Dialect;
+use crate::model::footprint::Footprint;
 use crate::model::index::{EntryPoint, FileIndex};
 use crate::model::stored::{ContentHash, FileRecord};
 
@@ -28,8 +29,11 @@ pub struct Writer<'s> {
 pub struct FileChange<'a> {
     pub record: &'a FileRecord,
     /// Its rows, if these are different too.
-    pub rows: Option<(&'a FileIndex, &'a [&'a EntryPoint])>,
+    pub rows: Option<(&'a FileIndex, &'a [EntryRow<'a>])>,
 }
+
+/// An entry point, and its flow's footprint unless it is a root.
+pub type EntryRow<'a> = (&'a EntryPoint, Option<&'a Footprint>);
 
 impl Store {
     /// Waits until no other process writes this project. `None` if the deadline comes first.
@@ -71,6 +75,7 @@ fn clear_rows(session: &Session, project: i32) -> Result<()> {
         "DELETE FROM edges WHERE project = $1",
         "DELETE FROM gaps WHERE project = $1",
         "DELETE FROM units WHERE project = $1",
+        "DELETE FROM summaries WHERE project = $1",
         "DELETE FROM entry_points WHERE project = $1",
     ] {
         session.execute(sqlx::query(delete).bind(project))?;
@@ -108,6 +113,11 @@ impl Writer<'_> {
         copy::rows(session, "COPY gaps FROM STDIN BINARY", &rewritten, |(_, (rows, _)), out| {
             write_gaps(project, rows, out)
         })?;
+        copy::rows(session, "COPY summaries FROM STDIN BINARY", &rewritten, |(_, (rows, _)), out| {
+            if !rows.summaries.is_empty() {
+                out.push(&[&project, &file_id(&rows.path), &blobs::pack(&rows.summaries)]);
+            }
+        })?;
         copy::rows(session, "COPY entry_points FROM STDIN BINARY", &rewritten, |(_, (_, entries)), out| {
             write_entry_points(project, entries, out)
         })?;
@@ -142,6 +152,7 @@ impl Writer<'_> {
         for (delete, ids) in [
             ("DELETE FROM edges WHERE project = $1 AND source = ANY($2)", units.as_slice()),
             ("DELETE FROM gaps WHERE project = $1 AND unit = ANY($2)", units.as_slice()),
+            ("DELETE FROM summaries WHERE project = $1 AND file = ANY($2)", files),
             ("DELETE FROM entry_points WHERE project = $1 AND file = ANY($2)", files),
         ] {
             session.execute(sqlx::query(delete).bind(project).bind(ids))?;
@@ -214,13 +225,14 @@ fn write_gaps(project: i32, rows: &FileIndex, out: &mut Rows) {
     }
 }
 
-fn write_entry_points(project: i32, entries: &[&EntryPoint], out: &mut Rows) {
-    for entry in entries {
+fn write_entry_points(project: i32, entries: &[EntryRow], out: &mut Rows) {
+    for (entry, footprint) in entries {
         out.push(&[
             &project,
             &entry.line,
             &file_id(&entry.file),
             &entry.unit.0,
+            &entry.context,
             &entry.is_test,
             &entry.kind.word(),
             &entry.method,
@@ -228,6 +240,24 @@ fn write_entry_points(project: i32, entries: &[&EntryPoint], out: &mut Rows) {
             &entry.trigger,
             &entry.framework,
             &entry.application,
+            &footprint.map(blobs::pack),
+            &footprint.map(|footprint| distinct(footprint.reached.iter().map(|reached| reached.unit.0))),
+            &footprint.map(|footprint| {
+                let entities = footprint.data.iter().map(|access| &access.what.entity);
+                let names = entities.flat_map(|entity| entity.table.iter().chain([&entity.name]));
+                distinct(names.map(|name| name_key(name)))
+            }),
+            &footprint.map(|footprint| {
+                let guarding = footprint.guards.iter().map(|guard| file_id(&guard.what.file));
+                distinct(guarding.chain(footprint.wirings.iter().map(|place| file_id(&place.what.file))))
+            }),
         ]);
     }
+}
+
+fn distinct(keys: impl Iterator<Item = i64>) -> Vec<i64> {
+    let mut keys: Vec<i64> = keys.collect();
+    keys.sort_unstable();
+    keys.dedup();
+    keys
 }

@@ -61,7 +61,7 @@ impl Tool for AnalyzeChain {
             return Ok(reply);
         }
 
-        let source = view.flow_source(&target.unit)?;
+        let source = view.flow_source(&target)?;
         let dossier = Dossier::new(&target, &source, self.max_tokens.unwrap_or(call.engine.settings.dossier_tokens));
         let shown = dossier.shown.iter().map(|excerpt| {
             json!({ "qualified_name": excerpt.unit.qualified_name, "file": excerpt.unit.file, "lines": excerpt.lines })

@@ -66,6 +66,13 @@ struct Call<'a> {
     engine: &'a Engine,
     caller: &'a Caller,
     project: Option<&'a str>,
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Text,
+    Json,
 }
 
 const fn define<T: Tool>() -> Definition {
@@ -111,7 +118,11 @@ impl Definition {
         };
         let mut given = arguments::tidy(given, &self.schema()).map_err(with_example)?;
         let [project, format, cursor] = arguments::COMMON_ARGUMENTS.map(|name| given.remove(name).unwrap_or_default());
-        let call = Call { engine, caller, project: project.as_str() };
+        let format = match format.as_str() {
+            Some("json") => Format::Json,
+            _ => Format::Text,
+        };
+        let call = Call { engine, caller, project: project.as_str(), format };
         let reply = match catching_panic(|| (self.run)(given, &call)).map_err(Error::Internal)? {
             Err(progress @ Error::StillIndexing(_)) => {
                 Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }))
@@ -119,7 +130,7 @@ impl Definition {
             outcome => outcome.map_err(with_example)?,
         };
         let cursor = cursor.as_u64().unwrap_or(0) as usize;
-        if format == "json" { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }
+        if format == Format::Json { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }
     }
 }
 

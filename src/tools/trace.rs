@@ -5,13 +5,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply::{Reply, count};
-use super::{Call, Tool};
+use super::{Call, Format, Tool};
 use crate::engine::View;
+use crate::engine::export::{data_json, effects_json};
 use crate::engine::flows::DEFAULT_DEPTH;
 use crate::error::Result;
-use crate::flow::{Action, Direction, Flow, Options, Places, Step};
+use crate::flow::{Action, Detail, Direction, Flow, Options, Places, Status, Step};
+use crate::model::footprint::Standing;
 use crate::model::index::{UnitId, UnitKind};
 use crate::model::stored::{PlacedUnit, shown_id};
+use crate::model::summary::Certainty;
 use crate::understand::subject::title_of;
 
 const MAX_NAMED: usize = 12;
@@ -26,6 +29,9 @@ pub struct TraceCallTree {
     /// Default 10.
     #[schemars(range(min = 1, max = 100))]
     depth: Option<u32>,
+    /// Also show accessors, logging, and what other profiles run.
+    #[serde(default)]
+    unfold: bool,
     #[serde(default)]
     include_tests: bool,
 }
@@ -40,36 +46,54 @@ impl Tool for TraceCallTree {
         let view = call.open()?;
         let target = view.target(&self.target)?;
         let direction = if self.direction.as_deref() == Some("up") { Direction::Up } else { Direction::Down };
-        let options =
-            Options { direction, max_depth: self.depth.unwrap_or(DEFAULT_DEPTH), include_tests: self.include_tests };
-        let flow = view.flow(&target.unit, options)?;
+        let detail = if self.unfold || call.format == Format::Json { Detail::Everything } else { Detail::Folded };
+        let max_depth = self.depth.unwrap_or(DEFAULT_DEPTH);
+        let options = Options { direction, max_depth, detail, include_tests: self.include_tests };
+        let flow = view.quoted_flow(&target, options)?;
 
         let entries = view.declared_entries()?;
+        let titles =
+            |unit: UnitId| -> Vec<String> { entries.iter().filter(|entry| entry.unit == unit).map(title_of).collect() };
         let label = |unit: UnitId| {
-            let titles: Vec<String> = entries.iter().filter(|entry| entry.unit == unit).map(title_of).collect();
-            (direction == Direction::Up && !titles.is_empty()).then(|| titles.join(", "))
+            (direction == Direction::Up).then(|| titles(unit).join(", ")).filter(|label| !label.is_empty())
         };
-        let (title, units) = (target.title(), flow.least_depths.len());
+        let (title, footprint) = (target.title(), &flow.footprint);
         let head = match direction {
             Direction::Down => {
-                format!("{title} runs {}, with {}:", count(units, "unit"), count(flow.gap_count(), "gap"))
+                let units = footprint.units().iter().filter(|(_, standing)| *standing != Standing::Alternative).count();
+                let guards = match footprint.guards.len() {
+                    0 => String::new(),
+                    guards => format!("{} and ", count(guards, "guard")),
+                };
+                format!(
+                    "{title} runs {}, with {guards}{}:",
+                    count(units, "unit"),
+                    count(footprint.gaps as usize, "gap")
+                )
             }
-            Direction::Up => format!("{title} is reached from {}:", count(units - 1, "unit")),
+            Direction::Up => format!("{title} is reached from {}:", count(flow.least_depths.len() - 1, "unit")),
         };
         let steps: Vec<Value> = flow.steps.iter().map(|step| step_json(&flow, step, &label)).collect();
-        let mut reply = Reply::from(&view, head, json!({ "target": title, "gaps": flow.gap_count(), "steps": steps }));
+        let json = json!({
+            "target": title, "gaps": footprint.gaps, "data": data_json(&footprint.entities()),
+            "effects": effects_json(&footprint.distinct_effects()), "steps": steps,
+        });
+        let mut reply = Reply::from(&view, head, json);
         reply.lines = flow.outline(&label);
+        reply.section("Effects of the whole flow", flow.effect_lines());
 
+        note_folds(&flow, &mut reply);
+        if direction == Direction::Down && target.entry.is_none() && !titles(target.unit.id).is_empty() {
+            let titles = titles(target.unit.id).join(", ");
+            reply.note(format!("It handles {titles}. Trace one of these to see its pipeline too."));
+        }
         if flow.is_cut() {
-            reply.note(format!(
-                "The trace stops at depth {}. Raise `depth`, or trace a unit at the limit.",
-                options.max_depth
-            ));
+            reply.note(format!("The trace stops at depth {max_depth}. Raise `depth`, or trace a unit at the limit."));
         }
         if flow.hidden_tests > 0 {
             reply.note(format!("Left out: {} in tests (include_tests).", count(flow.hidden_tests, "unit")));
         }
-        if flow.steps.len() == 1 {
+        if flow.steps.len() == 1 && flow.folded.trivial + flow.folded.logging == 0 {
             explain_emptiness(&view, &target.unit, direction, &mut reply)?;
         }
         match direction {
@@ -138,22 +162,48 @@ fn note_partly_parsed(view: &View, flow: &Flow, reply: &mut Reply) {
     }
 }
 
+fn note_folds(flow: &Flow, reply: &mut Reply) {
+    let alternatives = flow.visits().filter(|(_, visit)| visit.status == Status::NotFollowed).count();
+    let folds =
+        [(flow.folded.trivial, "trivial call"), (flow.folded.logging, "logging call"), (alternatives, "alternative")];
+    let folds: Vec<String> =
+        folds.iter().filter(|(sites, _)| *sites > 0).map(|&(sites, noun)| count(sites, noun)).collect();
+    if !folds.is_empty() {
+        reply.note(format!("Folded: {} (unfold).", folds.join(", ")));
+    }
+}
+
 fn step_json(flow: &Flow, step: &Step, label: &dyn Fn(UnitId) -> Option<String>) -> Value {
-    match &step.action {
+    let mut json = match &step.action {
+        Action::Visit(visit) => {
+            let unit = &flow.units[&visit.instance.unit];
+            let otherwise = if let Certainty::Otherwise(reason) = &visit.certainty { Some(reason) } else { None };
+            json!({
+                "step": "run", "id": shown_id(unit.id), "qualified_name": unit.qualified_name, "file": unit.file,
+                "line": unit.line, "via": visit.via, "certainty": Standing::from(&visit.certainty),
+                "otherwise": otherwise, "wired_at": visit.wired_at, "detail": visit.detail, "status": visit.status,
+                "entry_point": label(unit.id),
+            })
+        }
+        Action::Scope { kind, text, .. } => json!({ "step": "scope", "kind": kind, "text": text }),
+        Action::Guard(guard) => json!({
+            "step": "guard", "kind": guard.kind, "text": guard.text, "is_required": guard.is_required,
+            "file": guard.file, "start_line": guard.start_line, "end_line": guard.end_line,
+        }),
+        Action::Data(data) => json!({
+            "step": "data", "entity": data.entity.name, "table": data.entity.table, "ops": data.operations,
+            "cause": data.cause,
+        }),
+        Action::Effect(effect) => json!({ "step": "effect", "kind": effect.kind, "detail": effect.detail }),
+        Action::Note { text, place } => json!({ "step": "note", "text": text, "place": place }),
         Action::Gap(gap) => {
             let candidates = gap.candidates.iter().filter_map(|id| Some(&flow.units.get(id)?.qualified_name));
-            json!({
-                "depth": step.depth, "site_lines": step.lines, "gap": gap.name, "reason": gap.reason,
-                "candidates": candidates.collect::<Vec<_>>(),
-            })
+            json!({ "step": "gap", "name": gap.name, "reason": gap.reason, "candidates": candidates.collect::<Vec<_>>() })
         }
-        Action::Visit(visit) => {
-            let unit = &flow.units[&visit.unit];
-            json!({
-                "depth": step.depth, "site_lines": step.lines, "id": shown_id(unit.id),
-                "qualified_name": unit.qualified_name, "file": unit.file, "line": unit.line, "via": visit.via,
-                "alternative": visit.alternative, "status": visit.status, "entry_point": label(unit.id),
-            })
-        }
-    }
+    };
+    json["depth"] = step.depth.into();
+    json["indent"] = step.indent.into();
+    json["site_lines"] = json!(step.lines);
+    json["standing"] = json!(step.standing);
+    json
 }

@@ -73,9 +73,9 @@ impl<'s> Dossier<'s> {
         let mut ranked: Vec<(usize, &Excerpt)> = source.excerpts.iter().enumerate().collect();
         ranked.sort_by_key(|(_, excerpt)| depth(excerpt));
         let mut budget = Budget::new(max_tokens);
-        let (mut shown, cut): (Vec<_>, Vec<_>) = ranked
-            .into_iter()
-            .partition(|(_, excerpt)| budget.spend(&excerpt.numbered().join("\n")) || depth(excerpt) == 0);
+        let (mut shown, cut): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(_, excerpt)| {
+            budget.spend(&excerpt.numbered().join("\n")) || excerpt.unit.id == target.unit.id
+        });
         shown.sort_by_key(|(order, _)| *order);
         let [shown, cut] = [shown, cut].map(|excerpts| excerpts.into_iter().map(|(_, excerpt)| excerpt).collect());
         let id = DossierId {
@@ -102,11 +102,13 @@ impl<'s> Dossier<'s> {
     }
 
     pub fn structure(&self) -> Vec<String> {
-        let mut outline = self.source.flow.outline(&|_| None);
+        let mut outline = self.source.trace.outline(&|_| None);
         if outline.len() > MAX_STRUCTURE_LINES {
             let rest = outline.split_off(MAX_STRUCTURE_LINES).len();
             outline.push(format!("… and {rest} more steps, which trace_call_tree shows."));
         }
+        let effects = self.source.trace.effect_lines();
+        outline.extend((!effects.is_empty()).then(|| format!("Effects: {}", effects.join("; "))));
         outline
     }
 

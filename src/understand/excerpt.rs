@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::flow::Flow;
-use crate::model::index::UnitKind;
+use crate::model::index::{Unit, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
+use crate::model::summary::Guard;
 
 /// A line's number and its text.
 pub type Line = (u32, String);
@@ -19,9 +20,12 @@ pub struct Excerpt {
 }
 
 /// A flow with its source: that of its own units, in order, and then that of the types and
-/// variables that they are in or use, where annotations and constants stand.
+/// variables that they are in or use, where annotations and constants stand, and last that of any
+/// guards which lie elsewhere.
 pub struct FlowSource {
     pub flow: Flow,
+    /// The same flow as a trace shows it.
+    pub trace: Flow,
     pub excerpts: Vec<Excerpt>,
 }
 
@@ -45,6 +49,38 @@ impl Excerpt {
             lines.retain(|&(number, _)| !is_inner[number as usize] || (number == unit.line && unit.kind.is_type()));
         }
         Excerpt { unit: unit.clone(), lines }
+    }
+
+    /// The lines of a guard, under the unit around them. A file of settings has no units, and stands for one.
+    pub fn of_guard(guard: &Guard, file_lines: &[String], file_units: &[PlacedUnit]) -> Excerpt {
+        let around = file_units.iter().filter(|unit| (unit.start_line..=unit.end_line).contains(&guard.start_line));
+        let unit = around.min_by_key(|unit| (unit.is_implicit, unit.end_line - unit.start_line)).cloned();
+        let unit = unit.unwrap_or_else(|| {
+            let name = guard.file.rsplit('/').next().unwrap_or_default().to_owned();
+            let unit = Unit {
+                id: UnitId(0),
+                parent: None,
+                kind: UnitKind::Module,
+                qualified_name: name.clone(),
+                name,
+                namespace: String::new(),
+                signature: String::new(),
+                line: guard.start_line,
+                start_line: guard.start_line,
+                end_line: guard.end_line,
+                documentation_lines: None,
+                fingerprint: 0,
+                is_abstract: false,
+                is_implicit: false,
+                is_test: false,
+            };
+            PlacedUnit { unit, file: guard.file.as_str().into() }
+        });
+        Excerpt { unit, lines: lines_of(file_lines, guard.start_line..=guard.end_line) }
+    }
+
+    pub fn holds(&self, file: &str, line: u32) -> bool {
+        *self.unit.file == *file && self.lines.iter().any(|(number, _)| *number == line)
     }
 
     pub fn numbered(&self) -> Vec<String> {

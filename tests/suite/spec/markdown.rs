@@ -5,10 +5,11 @@ use super::lists;
 #[derive(Default)]
 pub struct Case {
     pub title: String,
-    /// Each is a name and a fence's text: a path, a list's kind, or a trace's target.
+    /// Each is a name and a fence's text: a path, a list's kind, or a target.
     pub files: Vec<(String, String)>,
     pub lists: Vec<(String, String)>,
     pub traces: Vec<(String, String)>,
+    pub flows: Vec<(String, String)>,
 }
 
 pub fn parse(markdown: &str) -> Result<Vec<Case>, String> {
@@ -26,6 +27,7 @@ pub fn parse(markdown: &str) -> Result<Vec<Case>, String> {
             let case = cases.last_mut().ok_or(format!("the fence `{info}` comes before any `##` heading"))?;
             match info.trim().split_once(' ') {
                 Some(("trace", target)) => case.traces.push((target.to_owned(), body)),
+                Some(("flow", target)) => case.flows.push((target.to_owned(), body)),
                 Some((_, path)) if case.files.iter().any(|(other, _)| other == path) => {
                     return Err(format!("`{}` has two files called {path}", case.title));
                 }

@@ -1,5 +1,6 @@
 //! Runs the Markdown cases under `tests/specs`. `tests/specs/README.md` describes their format.
 
+mod flows;
 mod lists;
 mod markdown;
 mod own_tests;
@@ -35,6 +36,9 @@ fn faults(case: &Case) -> Vec<String> {
     let mut faults = sites::faults(&project, &files);
     for (kind, expected) in &case.lists {
         faults.extend(lists::faults(&project, kind, expected));
+    }
+    for (target, expected) in &case.flows {
+        faults.extend(flows::fault(&project, target, expected));
     }
     for (target, expected) in &case.traces {
         let found = project.run(&["trace", target]);
