@@ -124,7 +124,8 @@ impl Engine {
 
         progress.begin("linking", files.len());
         let workspace = source::manifests::workspace(&files);
-        let index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
+        let mut index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
+        crate::flow::ensure_summaries(&mut index);
         rayon::spawn(move || drop(files));
         let footprints = crate::flow::footprints(&index);
 
