@@ -1,9 +1,8 @@
 //! Linked code as framework rules ask about it: annotations, calls and their arguments.
 
-use rustc_hash::FxHashMap;
-
 use super::applications::Applications;
-use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
+use super::uses::Uses;
+use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, Ty};
 use crate::model::facts::{Modifiers, Node, NodeId, NodeList};
 use crate::model::index::{FileLabel, UnitKind};
 use crate::model::{Family, Name, name};
@@ -15,8 +14,7 @@ pub struct Code<'a> {
     pub applications: Applications,
     links: &'a [FileLinks],
     labels: &'a [FileLabel],
-    /// Every call by the name that it calls: a file, and an index into its sites.
-    calls: FxHashMap<Name, Vec<(u32, u32)>>,
+    pub(super) uses: Uses,
 }
 
 /// An expression, and the declaration whose code it is in.
@@ -77,17 +75,6 @@ impl<'a> Code<'a> {
         overrides: &'a Overrides,
         labels: &'a [FileLabel],
     ) -> Code<'a> {
-        let mut calls: FxHashMap<Name, Vec<(u32, u32)>> = FxHashMap::default();
-        for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(labels[file])) {
-            for (index, site) in links.sites.iter().enumerate().filter(|(_, site)| site.kind == SiteKind::Call) {
-                calls.entry(site.name).or_default().push((file as u32, index as u32));
-                // A function may be called under another name than its own.
-                let own_name = site.targets().first().map(|&target| program[target].name);
-                if let Some(own_name) = own_name.filter(|&own_name| own_name != site.name) {
-                    calls.entry(own_name).or_default().push((file as u32, index as u32));
-                }
-            }
-        }
         let mut code = Code {
             program,
             resolver: program.resolver(),
@@ -95,7 +82,7 @@ impl<'a> Code<'a> {
             applications: Applications::default(),
             links,
             labels,
-            calls,
+            uses: Uses::new(links, |file| is_own(labels[file])),
         };
         code.applications = Applications::find(&code);
         code
@@ -149,6 +136,11 @@ impl<'a> Code<'a> {
         Place { file: at.owner.file, line: self.program.facts(at.owner).line(at.node) }
     }
 
+    /// The last name of `a.b`.
+    pub fn member_name(&self, at: Expr) -> Option<&'static str> {
+        if let Node::Member { name, .. } = self.node(at) { Some(name.as_str()) } else { None }
+    }
+
     pub fn place_of(&self, def: Def) -> Place {
         Place { file: def.file, line: self.program.facts(def).lines.line(self.program[def].name_offset) }
     }
@@ -177,21 +169,6 @@ impl<'a> Code<'a> {
 
     pub fn calls_inside(&'a self, at: Expr) -> impl Iterator<Item = Call<'a>> {
         self.inside(at).filter_map(|inner| self.call(inner))
-    }
-
-    /// The calls of a name in one language, in the order of the files.
-    pub fn calls_named(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        let sites = self.calls.get(&name(called)).into_iter().flatten();
-        sites.filter_map(move |&(file, index)| {
-            let site = &self.links[file as usize].sites[index as usize];
-            let owner = Def { file, decl: site.owner };
-            self.call(Expr { owner, node: site.node }).filter(|_| self.program.family(owner) == family)
-        })
-    }
-
-    /// As [`Self::calls_named`], for those that do not go to the project's own code.
-    pub fn library_calls(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        self.calls_named(family, called).filter(|call| call.site.targets().is_empty())
     }
 
     /// The annotations on a declaration, or on any part of a partial type.
@@ -338,6 +315,11 @@ impl<'a> Call<'a> {
         Some(self.at.with(object))
     }
 
+    /// The call before the dot, in a chain.
+    pub fn receiver_call(&self) -> Option<Call<'a>> {
+        self.code.call(self.receiver()?)
+    }
+
     pub fn type_arguments(&self) -> Vec<Ty> {
         let Node::Call { type_arguments, .. } = self.code.node(self.at) else { return Vec::new() };
         let written = &self.code.program.facts(self.at.owner)[type_arguments];
@@ -347,6 +329,17 @@ impl<'a> Call<'a> {
     /// The declaration that this call decorates.
     pub fn decorated(&self) -> Option<Def> {
         self.code.program[self.at.owner].annotations.contains(&self.at.node).then_some(self.at.owner)
+    }
+
+    /// The offset of the name that it calls.
+    pub fn name_start(&self) -> u32 {
+        let facts = self.code.program.facts(self.at.owner);
+        match self.code.node(self.at) {
+            Node::Call { callee, type_arguments, .. } if facts[type_arguments].is_empty() => {
+                facts.span(callee).end.saturating_sub(self.name().len() as u32)
+            }
+            _ => facts.span(self.at.node).start,
+        }
     }
 
     pub fn place(&self) -> Place {

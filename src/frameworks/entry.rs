@@ -25,7 +25,17 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Handler {
     Def(Def),
-    Lambda { owner: Def, node: NodeId, name: Name },
+    Lambda {
+        owner: Def,
+        node: NodeId,
+        name: Name,
+    },
+    /// A line of configuration that has a library serve the request. `owner` is its application.
+    Stated {
+        owner: Def,
+        place: Place,
+        name: Name,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,10 +72,15 @@ impl Entry {
 }
 
 impl Handler {
+    /// The file that its unit is in.
+    pub fn file(self) -> u32 {
+        if let Handler::Stated { place, .. } = self { place.file } else { self.def().file }
+    }
+
     /// The declaration that it is, or that it is written in.
     pub fn def(self) -> Def {
         match self {
-            Handler::Def(def) | Handler::Lambda { owner: def, .. } => def,
+            Handler::Def(def) | Handler::Lambda { owner: def, .. } | Handler::Stated { owner: def, .. } => def,
         }
     }
 }

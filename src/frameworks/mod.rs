@@ -1,55 +1,165 @@
-//! What frameworks add to the code as it is written: entry points, and wiring between its parts.
+//! What frameworks add to the code as it is written: entry points, wiring, guards and effects.
 //!
-//! Each framework has a folder. What they share stands beside them: [`Code`] to ask about linked
-//! code, `values` to evaluate constants, `routers` to follow mounts.
+//! Each framework has a folder and implements [`Framework`]. What they share stands beside them:
+//! [`Code`] to ask about linked code, `values` to evaluate constants, `routers` to follow mounts,
+//! `dispatch` for containers, `guards`, and `effects` for tables of library calls.
 
+mod act;
 mod applications;
 mod aspnet;
 mod code;
+mod context;
+mod dispatch;
+mod effects;
 mod entry;
+pub mod guards;
 mod mains;
+mod paths;
 mod python;
 mod routers;
 mod settings;
 mod spring;
+mod subscriptions;
+mod types;
+mod uses;
+mod validation;
 mod values;
+mod xml;
 
-pub use code::Code;
+pub use act::{Act, Around, Check, Hop};
+pub use code::{Call, Code, Expr, Place};
+pub use context::{Context, Decisive, Known, Situation, argument_for, called_value};
+pub use dispatch::{Dispatch, MAX_IMPLEMENTATIONS};
 pub use entry::{Entry, Handler};
+pub use types::matching_part;
+pub use values::Value;
 
 use crate::link::{Def, Site};
-use crate::model::facts::NodeId;
+use crate::model::Family;
+use crate::model::index::EdgeKind;
+use dispatch::{Injection, Provided};
 
-pub struct Wiring<'a> {
-    code: &'a Code<'a>,
-    pub entries: Vec<Entry>,
+/// The frameworks of one language, as a project uses them.
+pub trait Framework: Sync {
+    fn entries(&self) -> Vec<Entry>;
+
+    /// What runs around the handler of an entry point.
+    fn pipeline(&self, _entry: &Entry) -> Around {
+        Around::default()
+    }
+
+    /// The classes that an application's container may put in a place.
+    fn provide(&self, _application: Def, _injection: &Injection) -> Vec<Provided> {
+        Vec::new()
+    }
+
+    /// What runs around a unit because of how it is declared: advice, a transaction, a query.
+    fn around(&self, _situation: &Situation) -> Around {
+        Around::default()
+    }
+
+    /// Whether `around` depends on a proxy, which a call on `this` goes past.
+    fn has_proxy(&self, _application: Def, _method: Def) -> bool {
+        false
+    }
+
+    /// What a call or other use does, besides running its target.
+    fn on_site(&self, _situation: &Situation, _site: &Site) -> Vec<Act> {
+        Vec::new()
+    }
+
+    /// What looping over a value does.
+    fn on_loop(&self, _situation: &Situation, _iterable: Expr) -> Vec<Act> {
+        Vec::new()
+    }
+
+    /// The names of the library calls whose arguments `on_site` reads. `name*` is a prefix.
+    fn sinks(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
 }
 
-/// An implementation that a container puts behind a call.
-pub struct Injected {
-    pub def: Def,
-    pub is_alternative: bool,
+pub struct Wiring<'a> {
+    pub code: &'a Code<'a>,
+    frameworks: Vec<(Family, Box<dyn Framework + 'a>)>,
+    /// Each entry point with what runs around its handler.
+    pub entries: Vec<(Entry, Around)>,
+    pub decisive: Decisive,
+    /// Whether any entry point belongs to a framework.
+    pub has_flows: bool,
 }
 
 impl<'a> Wiring<'a> {
     pub fn new(code: &'a Code<'a>) -> Wiring<'a> {
-        let mut entries = spring::entries(code);
-        entries.extend(aspnet::entries(code));
-        entries.extend(python::entries(code));
-        entries.extend(mains::entries(code));
-        Wiring { code, entries }
+        use rayon::prelude::*;
+        let mut frameworks: Vec<(Family, Box<dyn Framework + 'a>)> = Vec::new();
+        let is_used = |family: Family| code.defs(family).next().is_some();
+        if is_used(Family::Java) {
+            frameworks.push((Family::Java, Box::new(spring::Spring::new(code))));
+        }
+        if is_used(Family::CSharp) {
+            frameworks.push((Family::CSharp, Box::new(aspnet::AspNet::new(code))));
+        }
+        if is_used(Family::Python) {
+            frameworks.push((Family::Python, Box::new(python::Python::new(code))));
+        }
+        let settled =
+            |entry: Entry| Entry { application: code.applications.anchor(code.program, entry.application), ..entry };
+        let mut entries: Vec<(Entry, Around)> = Vec::new();
+        for (_, framework) in &frameworks {
+            entries.par_extend(framework.entries().into_par_iter().map(settled).map(|entry| {
+                let pipeline = framework.pipeline(&entry);
+                (entry, pipeline)
+            }));
+        }
+        entries.extend(mains::entries(code).into_iter().map(|entry| (settled(entry), Around::default())));
+        let sinks =
+            frameworks.iter().flat_map(|(family, framework)| code.library_calls_matching(*family, framework.sinks()));
+        let decisive = Decisive::find(code, sinks);
+        let has_flows = entries.iter().any(|(entry, _)| !entry.framework.is_empty());
+        Wiring { code, frameworks, entries, decisive, has_flows }
     }
 
-    /// The lambdas that serve as handlers: the declaration that each is in, its node and its name.
-    pub fn lambdas(&self) -> impl Iterator<Item = (Def, NodeId, &str)> {
-        self.entries.iter().filter_map(|entry| match entry.handler {
-            Handler::Lambda { owner, node, name } => Some((owner, node, name.as_str())),
-            Handler::Def(_) => None,
-        })
+    pub fn framework(&self, def: Def) -> Option<&dyn Framework> {
+        let family = self.code.program.family(def);
+        self.frameworks
+            .iter()
+            .find(|(own, _)| *own == family)
+            .map(|(_, framework)| framework.as_ref() as &dyn Framework)
     }
 
-    pub fn injected(&self, _file: u32, _site: &Site, _target: Def) -> Vec<Injected> {
-        Vec::new()
+    /// The handlers, and the steps of pipelines, that are not declarations.
+    pub fn unnamed_handlers(&self) -> impl Iterator<Item = Handler> {
+        let all = self.entries.iter().flat_map(|(entry, pipeline)| {
+            let hops = pipeline
+                .before
+                .iter()
+                .chain(&pipeline.after)
+                .flat_map(|act| if let Act::Run(hops) = act { &hops[..] } else { &[] });
+            hops.map(|hop| hop.handler).chain([entry.handler])
+        });
+        all.filter(|handler| !matches!(handler, Handler::Def(_)))
+    }
+
+    /// What the containers of its applications put behind a call. It is empty if they have no say.
+    pub fn injected(&self, owner: Def, site: &Site, target: Def) -> Vec<Hop> {
+        let Some(framework) = self.framework(owner) else { return Vec::new() };
+        let mut injected: Vec<Hop> = Vec::new();
+        for &application in self.code.applications.containing(self.code.program, owner) {
+            let situation = Situation { code: self.code, def: owner, context: &Context::plain(application) };
+            let Dispatch::Hops(hops) = situation.dispatch(Some(framework), site, target) else { continue };
+            for hop in hops.into_iter().filter(|hop| hop.via == EdgeKind::Di) {
+                if injected.iter().all(|known| known.handler != hop.handler) {
+                    injected.push(hop);
+                }
+            }
+        }
+        injected
+    }
+
+    /// The context of a unit when nothing is known of its caller.
+    pub fn plain_context(&self, def: Def) -> Context {
+        Context::plain(self.code.applications.containing(self.code.program, def)[0])
     }
 
     /// The name of the application whose own code holds `def`.

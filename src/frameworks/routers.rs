@@ -4,7 +4,7 @@
 //! it, so it is the same router under any name, in any file.
 
 use super::code::{Call, Code, Expr};
-use super::entry::{ANY_METHOD, Entry, Handler, join_path};
+use super::entry::{ANY_METHOD, Entry, Handler, Route, join_path};
 use super::values::{Evaluator, Frame, UNKNOWN, Value};
 use crate::link::Meaning;
 use crate::model::facts::Node;
@@ -92,6 +92,39 @@ struct Way {
     application: Option<Expr>,
 }
 
+/// The routes that a call on a router, or on what a route call gave, is about.
+pub enum Scope {
+    /// One expression may make many groups, in a loop or a helper, so the prefix is part of which one it is.
+    Group {
+        made: Expr,
+        prefix: String,
+    },
+    Route {
+        made: Expr,
+        handler: Handler,
+    },
+}
+
+impl Scope {
+    pub fn holds(&self, entry: &Entry) -> bool {
+        match self {
+            Scope::Route { made, handler } => entry.chain.first() == Some(made) && entry.handler == *handler,
+            Scope::Group { made, prefix } => {
+                let is_under = |route: &Route| format!("{}/", route.path).contains(&format!("{prefix}/"));
+                entry.chain.contains(made) && entry.route.as_ref().is_some_and(is_under)
+            }
+        }
+    }
+
+    /// An outer scope's is less than an inner one's.
+    pub fn depth(&self) -> usize {
+        match self {
+            Scope::Group { prefix, .. } => prefix.len(),
+            Scope::Route { .. } => usize::MAX,
+        }
+    }
+}
+
 impl Slot {
     /// For an argument that can only be given by name.
     pub const fn named(name: &'static str) -> Slot {
@@ -114,7 +147,7 @@ impl RouterApi {
         let mountings: Vec<Mounting> = self.mounts.iter().flat_map(|mount| self.mountings(code, mount)).collect();
         let mut entries = Vec::new();
         for route in self.routes {
-            for call in code.calls_named(self.family, route.name).filter(|call| call.site.targets().is_empty()) {
+            for call in code.library_calls(self.family, route.name) {
                 entries.extend(
                     code.solve(|evaluator| self.routes_of(code, evaluator, route, &call, &mountings))
                         .into_iter()
@@ -160,9 +193,10 @@ impl RouterApi {
                 let entry =
                     Entry::http(self.framework, handler.def(), place, method, join_path([way.prefix.as_str(), &path]));
                 let chain = std::iter::once(call.at).chain(way.chain.iter().copied()).collect();
-                let applications = way
-                    .application
-                    .map_or_else(|| code.applications.containing(code.program, call.at.owner), |made| vec![made.owner]);
+                let applications = way.application.map_or_else(
+                    || code.applications.containing(code.program, call.at.owner).to_vec(),
+                    |made| vec![made.owner],
+                );
                 entries.extend(applications.into_iter().map(|application| Entry {
                     handler,
                     application,
@@ -172,6 +206,27 @@ impl RouterApi {
             }
         }
         Some(entries)
+    }
+
+    /// What the receiver of a call such as `RequireAuthorization()` stands for.
+    pub fn scopes(&self, code: &Code, call: &Call) -> Vec<Scope> {
+        code.solve(|evaluator| {
+            let (mut at, mut frame) = (call.receiver()?, Frame::default());
+            for _ in 0..MAX_DEPTH {
+                let Value::Made(made, inner) = evaluator.value_in(at, &frame) else { return None };
+                let link = code.call(made)?;
+                if let Some(route) = self.routes.iter().find(|route| route.name == link.name()) {
+                    let handler = handler(code, &evaluator.value_in(route.handler?.of(&link)?, &inner), &link)?;
+                    return Some(Scope::Route { made, handler });
+                }
+                if self.groups.iter().any(|(group, _)| *group == link.name()) {
+                    let router = self.router(code, evaluator, at, &frame, 0)?;
+                    return Some(Scope::Group { made, prefix: router.inner_prefix.trim_end_matches('/').to_owned() });
+                }
+                (at, frame) = (link.receiver()?, inner);
+            }
+            None
+        })
     }
 
     fn mountings(&self, code: &Code, mount: &Mount) -> Vec<Mounting> {

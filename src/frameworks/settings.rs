@@ -1,6 +1,5 @@
 //! Settings files as flat keys and values.
 
-use super::code::Place;
 use super::values::UNKNOWN;
 use crate::model::facts::{Document, EntryId, EntryKind};
 
@@ -14,12 +13,11 @@ pub struct Settings {
 pub struct Setting {
     key: String,
     pub value: String,
-    pub place: Place,
 }
 
 impl Settings {
     /// The leaves under `root`, with their keys joined by dots. The items of a list share its key.
-    pub fn read(document: &Document, root: Option<EntryId>, file: u32) -> Settings {
+    pub fn read(document: &Document, root: Option<EntryId>) -> Settings {
         let mut values: Vec<Setting> = Vec::new();
         let mut open: Vec<(u32, String)> = Vec::new();
         for id in document.descendants(root) {
@@ -33,7 +31,7 @@ impl Settings {
                 Some(list) if entry.kind == EntryKind::Item && list.key == key => {
                     list.value += &format!(",{}", entry.value)
                 }
-                _ => values.push(Setting { key, value: entry.value.clone(), place: Place { file, line: entry.line } }),
+                _ => values.push(Setting { key, value: entry.value.clone() }),
             }
         }
         Settings { values }

@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Project;
+use super::{Project, summaries};
+use crate::frameworks::MAX_IMPLEMENTATIONS;
 use crate::link::{Def, Outcome, Site, SiteKind, Symbol, Ty};
 use crate::model::facts::{DeclId, Facts, Modifiers};
 use crate::model::index::{Edge, EdgeKind, FileIndex, Gap, GapReason, UnitId, UnitKind};
-
-/// A call with more implementations than this is a gap: following them all would say nothing.
-const MAX_IMPLEMENTATIONS: usize = 12;
+use crate::model::summary::Certainty;
 
 pub struct EdgeWriter<'a> {
     project: &'a Project<'a>,
@@ -34,6 +33,7 @@ impl<'a> EdgeWriter<'a> {
             position = if is_first_of_owner { 0 } else { position + 1 };
             writer.site(site, position);
         }
+        writer.hops();
         for &(owner, written, target) in &links.mentions {
             let is_supertype = facts[owner].kind.is_type() && facts[owner].supertypes.contains(&written);
             if !is_supertype {
@@ -59,6 +59,20 @@ impl<'a> EdgeWriter<'a> {
         let to = self.project.id(target);
         if from != to && self.seen.insert((from, to, kind, line)) {
             self.rows.edges.push(Edge { from, to, kind, line, position: 0, alternative: false });
+        }
+    }
+
+    /// The hops that a line of code sets off, such as the handler of a request that it sends.
+    fn hops(&mut self) {
+        for summary in &self.rows.summaries {
+            for (line, target) in summaries::hops(summary) {
+                let Some(line) = line else { continue };
+                let (from, to, kind) = (summary.instance.unit, target.instance.unit, target.via);
+                if self.seen.insert((from, to, kind, line)) {
+                    let alternative = target.certainty != Certainty::Sure || target.only_if_made.is_some();
+                    self.rows.edges.push(Edge { from, to, kind, line, position: u32::from(u16::MAX), alternative });
+                }
+            }
         }
     }
 
@@ -150,13 +164,17 @@ impl<'a> EdgeWriter<'a> {
             if !site.dispatches {
                 continue;
             }
-            let injected = project.wiring.injected(self.file, site, target);
+            let implementations = self.implementations(site, target);
+            let owner = Def { file: self.file, decl: site.owner };
+            let injected =
+                if implementations.is_empty() { Vec::new() } else { project.wiring.injected(owner, site, target) };
             if !injected.is_empty() {
-                let others = injected.iter().filter(|choice| choice.def != target);
-                self.rows.edges.extend(others.map(|choice| edge(choice.def, EdgeKind::Di, choice.is_alternative)));
+                let others = injected.iter().filter(|hop| hop.handler.def() != target);
+                self.rows
+                    .edges
+                    .extend(others.map(|hop| edge(hop.handler.def(), EdgeKind::Di, hop.certainty != Certainty::Sure)));
                 continue;
             }
-            let implementations = self.implementations(site, target);
             let has_no_code = project.program[target].body.is_none() || project.program[target].is(Modifiers::ABSTRACT);
             let is_only_choice = implementations.len() == 1 && has_no_code;
             if implementations.len() > MAX_IMPLEMENTATIONS {

@@ -2,39 +2,68 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Project, units};
+use super::{Project, summaries, units};
 use crate::frameworks::{Entry, Handler, Wiring};
 use crate::lang::rules::Features;
 use crate::link::{Def, Program, Ty};
 use crate::model::Span;
 use crate::model::facts::Modifiers;
 use crate::model::index::{EntryKind, EntryPoint, FileIndex, FileLabel, Unit, UnitId, UnitKind};
+use crate::model::summary::Instance;
 
-/// The lambdas that serve as handlers, and so are units.
+/// The lambdas and lines of configuration that serve as handlers, and so are units.
 #[derive(Default)]
-pub struct HandlerUnits(FxHashMap<Def, Vec<(Span, UnitId)>>);
+pub struct HandlerUnits {
+    ids: FxHashMap<Handler, UnitId>,
+    lambdas: FxHashMap<Def, Vec<(Span, UnitId)>>,
+}
 
 impl HandlerUnits {
     pub fn add(program: &Program, wiring: &Wiring, units: &mut [Vec<Unit>]) -> HandlerUnits {
         let mut handlers = HandlerUnits::default();
         let mut taken = FxHashSet::default();
-        for (owner, node, name) in wiring.lambdas() {
-            let facts = program.facts(owner);
-            let span = facts.span(node);
-            let known = handlers.0.entry(owner).or_default();
-            if known.iter().all(|(other, _)| *other != span) {
-                let file_units = &mut units[owner.file as usize];
-                let unit = units::lambda(&file_units[owner.decl.index()], name, &facts.lines, span, &mut taken);
-                known.push((span, unit.id));
-                file_units.push(unit);
-            }
+        for handler in wiring.unnamed_handlers() {
+            let owner = &units[handler.def().file as usize][handler.def().decl.index()];
+            let unit = match handler {
+                _ if handlers.ids.contains_key(&handler) => continue,
+                Handler::Def(_) => continue,
+                Handler::Lambda { owner: def, node, name } => {
+                    let facts = program.facts(def);
+                    let unit = units::lambda(owner, &name, &facts.lines, facts.span(node), &mut taken);
+                    handlers.lambdas.entry(def).or_default().push((facts.span(node), unit.id));
+                    unit
+                }
+                Handler::Stated { place, name, .. } => {
+                    let lambda = units::lambda(owner, &name, &Default::default(), Span::default(), &mut taken);
+                    let line = place.line;
+                    Unit {
+                        parent: None,
+                        qualified_name: name.to_string(),
+                        line,
+                        start_line: line,
+                        end_line: line,
+                        fingerprint: 0,
+                        ..lambda
+                    }
+                }
+            };
+            handlers.ids.insert(handler, unit.id);
+            units[handler.file() as usize].push(unit);
         }
         handlers
     }
 
+    pub fn id(&self, handler: Handler) -> Option<UnitId> {
+        self.ids.get(&handler).copied()
+    }
+
+    pub fn is_handler(&self, owner: Def, span: Span) -> bool {
+        self.lambdas.get(&owner).is_some_and(|lambdas| lambdas.iter().any(|(lambda, _)| *lambda == span))
+    }
+
     /// The innermost handler in the code of `owner` that holds `span`.
     pub fn around(&self, owner: Def, span: Span) -> Option<UnitId> {
-        let holders = self.0.get(&owner)?.iter().filter(|(lambda, _)| lambda.contains(span));
+        let holders = self.lambdas.get(&owner)?.iter().filter(|(lambda, _)| lambda.contains(span));
         holders.max_by_key(|(lambda, _)| lambda.start).map(|&(_, id)| id)
     }
 }
@@ -42,7 +71,7 @@ impl HandlerUnits {
 pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
     let mut entry_points: Vec<EntryPoint> = Vec::new();
     let mut seen = FxHashSet::default();
-    entry_points.extend(project.wiring.entries.iter().map(|entry| row(project, entry)).filter(|row| {
+    entry_points.extend(project.wiring.entries.iter().map(|(entry, _)| row(project, entry)).filter(|row| {
         seen.insert((row.unit, row.method.clone(), row.path.clone(), row.trigger.clone(), row.application.clone()))
     }));
     let mut used: FxHashSet<UnitId> = entry_points.iter().map(|entry| entry.unit).collect();
@@ -50,6 +79,8 @@ pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
     let mut used_by_tests: FxHashSet<UnitId> = FxHashSet::default();
     for file in rows {
         let called = file.edges.iter().filter(|edge| edge.kind.runs() && edge.from != edge.to).map(|edge| edge.to);
+        let hops = file.summaries.iter().flat_map(summaries::hops).map(|(_, target)| target.instance.unit);
+        let called = called.chain(hops);
         if file.label == FileLabel::Test { used_by_tests.extend(called) } else { used.extend(called) }
     }
     for (file, rows) in
@@ -61,7 +92,7 @@ pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
                 entry_points.push(EntryPoint {
                     kind: EntryKind::Root,
                     unit: unit.id,
-                    context: 0,
+                    context: Instance::PLAIN,
                     method: None,
                     path: None,
                     trigger: None,
@@ -78,20 +109,11 @@ pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
 }
 
 fn row(project: &Project, entry: &Entry) -> EntryPoint {
-    let (def, unit) = match entry.handler {
-        Handler::Def(def) => (def, project.id(def)),
-        Handler::Lambda { owner, node, .. } => (
-            owner,
-            project
-                .handlers
-                .around(owner, project.program.facts(owner).span(node))
-                .unwrap_or_else(|| project.id(owner)),
-        ),
-    };
+    let def = entry.handler.def();
     EntryPoint {
         kind: entry.kind,
-        unit,
-        context: 0,
+        unit: project.handler_id(entry.handler),
+        context: summaries::entry_context(project, entry),
         method: entry.route.as_ref().map(|route| route.method.clone()),
         path: entry.route.as_ref().map(|route| route.path.clone()),
         trigger: entry.trigger.clone(),

@@ -4,14 +4,16 @@
 mod edges;
 mod entries;
 mod labels;
+mod summaries;
 mod units;
 
 use rayon::prelude::*;
 
-use crate::frameworks::{Code, Wiring};
+use crate::frameworks::{Code, Handler, Place, Wiring};
 use crate::link::{Def, FileLinks, Overrides, Program, Site};
 use crate::model::ProjectFile;
 use crate::model::index::{FileIndex, FileLabel, Index, Unit, UnitId};
+use crate::model::summary;
 use crate::model::workspace::Workspace;
 use edges::EdgeWriter;
 use entries::HandlerUnits;
@@ -51,12 +53,13 @@ pub fn build(files: &[ProjectFile], workspace: &Workspace, on_linked: &(dyn Fn()
         units: &units,
         handlers: &handlers,
     };
-    let rows = |(file, source): (usize, &ProjectFile)| {
-        let mut rows = FileIndex { path: source.path.clone(), label: labels[file], ..FileIndex::default() };
+    let rows = |(file, summaries): (usize, Vec<summary::Summary>)| {
+        let mut rows =
+            FileIndex { path: files[file].path.clone(), label: labels[file], summaries, ..FileIndex::default() };
         EdgeWriter::write(&project, file as u32, &mut rows);
         rows
     };
-    let mut rows: Vec<FileIndex> = files.par_iter().enumerate().map(rows).collect();
+    let mut rows: Vec<FileIndex> = summaries::of(&project).into_par_iter().enumerate().map(rows).collect();
     let entry_points = entries::of(&project, &rows);
     for (rows, units) in rows.iter_mut().zip(units) {
         rows.units = units;
@@ -71,6 +74,14 @@ impl Project<'_> {
 
     fn id(&self, def: Def) -> UnitId {
         self.unit(def).id
+    }
+
+    fn handler_id(&self, handler: Handler) -> UnitId {
+        self.handlers.id(handler).unwrap_or_else(|| self.id(handler.def()))
+    }
+
+    fn place(&self, place: Place) -> summary::Place {
+        summary::Place { file: self.program.files[place.file as usize].source.path.clone(), line: place.line }
     }
 
     fn is_test(&self, def: Def) -> bool {

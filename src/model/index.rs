@@ -266,6 +266,12 @@ impl UnitKind {
 }
 
 impl EdgeKind {
+    /// Whether a framework makes it, with no call of its target in the source.
+    pub fn is_hop(self) -> bool {
+        use EdgeKind::*;
+        self.runs() && !matches!(self, Call | Override | Di | Callback | Inline | Implicit)
+    }
+
     /// Whether code at the far end runs, or may run, because of this edge.
     pub fn runs(self) -> bool {
         use EdgeKind::*;

@@ -21,7 +21,7 @@ pub fn entries(code: &Code) -> Vec<Entry> {
     let mut tables: Vec<(Def, RouteTable)> = Vec::new();
     let mut entries = Vec::new();
     for class in code.concrete_types(Family::CSharp).filter(|&class| is_controller(code, class)) {
-        for application in code.applications.containing(code.program, class) {
+        for &application in code.applications.containing(code.program, class) {
             let known = tables
                 .iter()
                 .position(|(other, _)| code.program.file(*other).module == code.program.file(application).module);

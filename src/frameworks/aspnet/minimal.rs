@@ -1,7 +1,8 @@
 //! Minimal APIs.
 
+use crate::frameworks::code::{Code, Expr};
 use crate::frameworks::entry::ANY_METHOD;
-use crate::frameworks::routers::{Maker, RouteCall, RouterApi, Slot};
+use crate::frameworks::routers::{Maker, RouteCall, RouterApi, Scope, Slot};
 use crate::model::Family;
 
 const PATTERN: Slot = Slot(0, "pattern");
@@ -34,3 +35,23 @@ pub static API: RouterApi = RouterApi {
     ],
     has_own_names: true,
 };
+
+/// A call that changes how the requests to a route, or to a group of routes, are treated.
+pub struct Convention {
+    pub at: Expr,
+    pub scope: Scope,
+}
+
+/// Those of groups come first, as they run first.
+pub fn conventions(code: &Code) -> Vec<Convention> {
+    let calls = ["RequireAuthorization", "AllowAnonymous", "AddEndpointFilter"]
+        .into_iter()
+        .flat_map(|name| code.library_calls(Family::CSharp, name));
+    let mut found: Vec<Convention> = calls
+        .flat_map(|call| API.scopes(code, &call).into_iter().map(move |scope| Convention { at: call.at, scope }))
+        .collect();
+    found.sort_by_key(|convention| {
+        (convention.scope.depth(), code.program.facts(convention.at.owner).span(convention.at.node).end)
+    });
+    found
+}

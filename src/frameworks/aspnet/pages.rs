@@ -60,7 +60,7 @@ fn routes(code: &Code, page: &ProjectFile, models: &[Def]) -> Option<Vec<Entry>>
             entry.triggered_by(format!("?handler={handler_name}"))
         };
         let applications = code.applications.containing(code.program, model);
-        entries.extend(applications.into_iter().map(|application| Entry {
+        entries.extend(applications.iter().map(|&application| Entry {
             application,
             class: Some(model),
             ..entry.clone()

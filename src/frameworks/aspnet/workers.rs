@@ -3,6 +3,7 @@
 use super::FRAMEWORK;
 use crate::frameworks::code::Code;
 use crate::frameworks::entry::Entry;
+use crate::link::{Def, Ty};
 use crate::model::Family;
 use crate::model::index::EntryKind;
 
@@ -22,21 +23,11 @@ pub fn entries(code: &Code) -> Vec<Entry> {
         for &(base, callback, kind) in CALLBACKS {
             for found in code.library_bases(&code.resolver.own_type(class), &[base]) {
                 let message = found.parts().at(0);
-                let takes_message = |&method: &crate::link::Def| {
-                    code.program[method].name == callback
-                        && (message.is_vague()
-                            || code
-                                .resolver
-                                .signature(method)
-                                .parameters
-                                .iter()
-                                .any(|ty| ty.any(&|part| *part == message)))
-                };
-                let Some(method) = code.methods(class).into_iter().find(takes_message) else { continue };
+                let Some(method) = method_taking(code, class, callback, &message) else { continue };
                 let entry = Entry::new(kind, FRAMEWORK, method, code.place_of(method))
                     .triggered_by(code.resolver.simple_name(&message).unwrap_or(base));
                 let applications = code.applications.containing(code.program, class);
-                entries.extend(applications.into_iter().map(|application| Entry {
+                entries.extend(applications.iter().map(|&application| Entry {
                     application,
                     class: Some(class),
                     ..entry.clone()
@@ -45,4 +36,17 @@ pub fn entries(code: &Code) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// The method of a name that takes a message. A class may handle several, with an overload for each.
+pub fn method_taking(code: &Code, class: Def, name: &str, message: &Ty) -> Option<Def> {
+    let named: Vec<Def> = code
+        .methods(class)
+        .into_iter()
+        .filter(|&method| code.program[method].name == name && code.body(method).is_some())
+        .collect();
+    let takes_it =
+        |&method: &Def| code.resolver.signature(method).parameters.iter().any(|ty| ty.any(&|part| part == message));
+    // One that a generic base declares names the message by a type parameter.
+    named.iter().copied().find(takes_it).or(named.first().copied())
 }

@@ -3,12 +3,25 @@
 mod commands;
 mod routes;
 
+use super::Framework;
 use super::code::Code;
 use super::entry::Entry;
 
-pub fn entries(code: &Code) -> Vec<Entry> {
-    let mut entries = routes::FASTAPI.entries(code);
-    entries.extend(routes::FLASK.entries(code));
-    entries.extend(commands::entries(code));
-    entries
+pub struct Python<'a> {
+    code: &'a Code<'a>,
+}
+
+impl<'a> Python<'a> {
+    pub fn new(code: &'a Code<'a>) -> Python<'a> {
+        Python { code }
+    }
+}
+
+impl Framework for Python<'_> {
+    fn entries(&self) -> Vec<Entry> {
+        let mut entries = routes::FASTAPI.entries(self.code);
+        entries.extend(routes::FLASK.entries(self.code));
+        entries.extend(commands::entries(self.code));
+        entries
+    }
 }

@@ -31,20 +31,20 @@ const CALLBACKS: &[(&str, &str, EntryKind)] = &[
 
 pub fn of(code: &Code, class: Def, settings: &Settings) -> Vec<Entry> {
     let mut entries = Vec::new();
+    for (method, listener) in consumers(code, class) {
+        let trigger = addresses(code, &listener, settings)
+            .map(|(broker, addresses)| format!("{broker} {}", addresses.join(", ")));
+        let place = if listener.at.owner == method { code.place(listener.at) } else { code.place_of(method) };
+        entries.push(
+            Entry::new(EntryKind::EventHandler, FRAMEWORK, method, place).triggered_by(trigger.unwrap_or_default()),
+        );
+    }
     for method in code.methods(class) {
         for annotation in code.annotations(method) {
             let entry = |kind: EntryKind, trigger: String| {
                 Entry::new(kind, FRAMEWORK, method, code.place(annotation.at)).triggered_by(trigger)
             };
-            let listener = match annotation.name {
-                "RabbitHandler" | "KafkaHandler" => {
-                    code.annotation(class, &["RabbitListener", "KafkaListener"]).unwrap_or(annotation)
-                }
-                _ => annotation,
-            };
-            if let Some((broker, addresses)) = addresses(code, &listener, settings) {
-                entries.push(entry(EntryKind::EventHandler, format!("{broker} {}", addresses.join(", "))));
-            } else if annotation.name == "Scheduled" {
+            if annotation.name == "Scheduled" {
                 entries.push(entry(EntryKind::ScheduledJob, schedule(code, &annotation, settings)));
             } else if EVENT_LISTENERS.contains(&annotation.name) {
                 let events = events(code, method, &annotation);
@@ -62,6 +62,17 @@ pub fn of(code: &Code, class: Def, settings: &Settings) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// The methods that take messages from a broker, each with the annotation that says from where.
+pub fn consumers<'a>(code: &'a Code<'a>, class: Def) -> Vec<(Def, Annotation<'a>)> {
+    let listener = |annotation: Annotation<'a>| match annotation.name {
+        "RabbitHandler" | "KafkaHandler" => code.annotation(class, &["RabbitListener", "KafkaListener"]),
+        name => BROKERS.iter().any(|(known, ..)| *known == name).then_some(annotation),
+    };
+    let of_method =
+        |method: Def| code.annotations(method).into_iter().filter_map(listener).map(move |found| (method, found));
+    code.methods(class).into_iter().flat_map(of_method).collect()
 }
 
 /// The broker that a listener is on, and its queues or topics.

@@ -1,34 +1,189 @@
-//! Spring, and the Jakarta standards that go with it.
+//! Spring, and the Jakarta standards and Java libraries that go with it.
 
+mod advice;
+mod beans;
+mod binding;
+mod conditions;
+mod data;
+mod events;
+mod filters;
 mod jaxrs;
+mod libraries;
 mod listeners;
+mod messaging;
+mod pointcut;
 mod properties;
 mod routes;
+mod security;
+mod servlets;
 
-use super::code::Code;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::act::{Act, Around};
+use super::code::{Code, Expr};
+use super::context::Situation;
+use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
-use properties::Environments;
+use super::subscriptions::{self, Subscription};
+use super::{Framework, effects};
+use crate::link::{Def, Site, SiteKind, Ty};
+use crate::model::Family;
 
 const FRAMEWORK: &str = "spring";
 
-pub fn entries(code: &Code) -> Vec<Entry> {
-    let environments = Environments::new(code);
-    let mut entries = Vec::new();
-    for class in code.concrete_types(crate::model::Family::Java) {
-        let is_annotated = |&owner: &crate::link::Def| {
-            code.program.members_of(owner).chain([owner]).any(|member| !code.program[member].annotations.is_empty())
-        };
-        if !code.lineage(class).iter().any(is_annotated) && code.program[class].supertypes.is_empty() {
-            continue;
-        }
-        for application in code.applications.containing(code.program, class) {
-            let settings = &environments.of(code, application).settings;
-            let found = routes::of(code, class, settings)
-                .into_iter()
-                .chain(jaxrs::routes(code, class, settings))
-                .chain(listeners::of(code, class, settings));
-            entries.extend(found.map(|entry| Entry { application, class: Some(class), ..entry }));
+pub struct Spring<'a> {
+    code: &'a Code<'a>,
+    environments: properties::Environments,
+    declared: beans::Declared,
+    applications: FxHashMap<Def, OnceLock<Application>>,
+    data: data::Data,
+    brokers: OnceLock<messaging::Brokers>,
+}
+
+/// One application context: its beans, and what they set up.
+struct Application {
+    beans: beans::Beans,
+    aspects: Vec<advice::Advice>,
+    listeners: Vec<Subscription>,
+}
+
+impl<'a> Spring<'a> {
+    pub fn new(code: &'a Code<'a>) -> Spring<'a> {
+        Spring {
+            code,
+            environments: properties::Environments::new(code),
+            declared: beans::Declared::find(code),
+            applications: code.applications.anchors(Family::Java).map(|anchor| (anchor, OnceLock::new())).collect(),
+            data: data::Data::new(code),
+            brokers: OnceLock::new(),
         }
     }
-    entries
+
+    fn environment(&self, application: Def) -> &properties::Environment {
+        self.environments.of(self.code, application)
+    }
+
+    fn application(&self, application: Def) -> &Application {
+        let anchor = self.code.applications.anchor(self.code.program, application);
+        self.applications[&anchor].get_or_init(|| {
+            let beans = beans::Beans::of(self.code, &self.declared, anchor, self.environment(anchor));
+            let aspects = advice::find(self.code, &beans, &self.declared.xml);
+            Application { aspects, listeners: events::listeners(self.code, &beans), beans }
+        })
+    }
+
+    /// The applications that run a class. One that no scan in sight finds is kept in them all.
+    fn applications_with(&self, class: Def) -> Vec<Def> {
+        let containing = self.code.applications.containing(self.code.program, class);
+        let scanning: Vec<Def> =
+            containing.iter().copied().filter(|&application| self.application(application).beans.has(class)).collect();
+        if scanning.is_empty() { containing.to_vec() } else { scanning }
+    }
+}
+
+impl Framework for Spring<'_> {
+    fn entries(&self) -> Vec<Entry> {
+        let code = self.code;
+        let mut entries = Vec::new();
+        for class in code.concrete_types(Family::Java) {
+            let is_annotated = code
+                .program
+                .members_of(class)
+                .chain([class])
+                .any(|member| !code.program[member].annotations.is_empty());
+            if !is_annotated && code.program[class].supertypes.is_empty() {
+                continue;
+            }
+            for application in self.applications_with(class) {
+                let settings = &self.environment(application).settings;
+                let routes = routes::of(code, class, settings).into_iter().chain(jaxrs::routes(code, class, settings));
+                let found = routes.chain(listeners::of(code, class, settings));
+                entries.extend(found.map(|entry| Entry { application, class: Some(class), ..entry }));
+            }
+        }
+        entries.extend(self.servlet_entries());
+        entries
+    }
+
+    fn pipeline(&self, entry: &Entry) -> Around {
+        let Some(route) = &entry.route else { return Around::default() };
+        let context_path = routes::context_path(&self.environment(entry.application).settings);
+        let path = route.path.strip_prefix(context_path.trim_end_matches('/')).unwrap_or(&route.path);
+        let request = filters::Request {
+            application: entry.application,
+            method: &route.method,
+            path,
+            is_dispatched: entry.framework == FRAMEWORK,
+        };
+        let mut pipeline = self.filters(&request);
+        match entry.class.filter(|&class| routes::is_controller(self.code, class)) {
+            Some(class) => {
+                pipeline.before.extend(self.binding(entry.application, class, entry.handler.def()));
+                pipeline.after.extend(self.exception_handlers(entry.application, class));
+            }
+            None if entry.class.is_some() => {
+                pipeline.before.extend(binding::CONSTRAINTS.of_parameters(self.code, entry.handler.def()))
+            }
+            None => {}
+        }
+        pipeline
+    }
+
+    fn provide(&self, application: Def, injection: &Injection) -> Vec<Provided> {
+        self.application(application).beans.provide(self.code, injection)
+    }
+
+    fn around(&self, situation: &Situation) -> Around {
+        let mut around = self.proxy(situation);
+        around.before.extend(self.data.declared_query(situation));
+        around
+            .before
+            .extend(libraries::declared_request(situation, &self.environment(situation.context.application).settings));
+        around
+    }
+
+    fn has_proxy(&self, application: Def, method: Def) -> bool {
+        let context = super::Context::plain(application);
+        let around = self.proxy(&Situation { code: self.code, def: method, context: &context });
+        !around.before.is_empty() || !around.after.is_empty()
+    }
+
+    fn on_site(&self, situation: &Situation, site: &Site) -> Vec<Act> {
+        let mut acts: Vec<Act> = self.data.entities.touch(situation, site).into_iter().collect();
+        let at = Expr { owner: situation.def.sibling(site.owner), node: site.node };
+        let Some(call) = self.code.call(at).filter(|_| site.kind == SiteKind::Call) else { return acts };
+        let is_awaited = |class: &Ty| {
+            let listeners = &self.application(situation.context.application).listeners;
+            listeners.iter().any(|listener| listener.message.def() == class.def())
+                || class.def().is_some_and(|class| self.declared.handled_exceptions.contains(&class))
+        };
+        acts.extend(subscriptions::announce(situation, &call, is_awaited));
+        if site.library().is_some() {
+            let settings = &self.environment(situation.context.application).settings;
+            acts.extend(self.data.on_call(situation, &call));
+            acts.extend(effects::of_call(libraries::TABLE, situation, &call, |text| settings.fill(text)));
+            acts.extend(self.publication(situation, &call));
+            acts.extend(self.sending(situation, &call));
+            acts.extend(self.authentication(situation, &call));
+        }
+        acts
+    }
+
+    fn sinks(&self) -> Vec<&'static str> {
+        let own = [
+            "publishEvent",
+            "send",
+            "convertAndSend",
+            "convertSendAndReceive",
+            "persist",
+            "merge",
+            "remove",
+            "find",
+            "createQuery",
+            "createNativeQuery",
+        ];
+        effects::sinks(libraries::TABLE).chain(own).collect()
+    }
 }

@@ -7,7 +7,7 @@ use crate::frameworks::settings::Settings;
 use crate::link::Def;
 
 const CONTROLLERS: &[&str] = &["Controller", "RestController", "RepositoryRestController"];
-const MAPPINGS: &[&str] = &[
+pub const MAPPINGS: &[&str] = &[
     "RequestMapping",
     "GetMapping",
     "PostMapping",
@@ -25,6 +25,10 @@ const MAPPINGS: &[&str] = &[
 pub fn is_controller(code: &Code, class: Def) -> bool {
     let has = |names: &[&str]| code.lineage(class).into_iter().any(|owner| code.annotation(owner, names).is_some());
     has(CONTROLLERS) || (code.annotation(class, &["Component", "Service"]).is_some() && has(&["RequestMapping"]))
+}
+
+pub fn is_mapped(code: &Code, method: Def) -> bool {
+    code.with_bases(method).any(|declared| code.annotation(declared, MAPPINGS).is_some())
 }
 
 /// What stands before every path of an application.
@@ -67,7 +71,7 @@ fn paths(code: &Code, mapping: Option<&Annotation>, settings: &Settings) -> Vec<
     if written.is_empty() { vec![String::new()] } else { written.iter().map(|path| settings.fill(path)).collect() }
 }
 
-fn methods(code: &Code, mapping: &Annotation) -> Vec<String> {
+pub fn methods(code: &Code, mapping: &Annotation) -> Vec<String> {
     match mapping.name.trim_end_matches("Mapping").trim_end_matches("Exchange") {
         "Request" | "Http" => mapping.get(&["method"]).map(|methods| code.value(methods).words()).unwrap_or_default(),
         method => vec![method.to_owned()],

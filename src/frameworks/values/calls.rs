@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::{Activation, Evaluator, Frame, Operand, Value};
 use crate::frameworks::code::{Call, Expr};
-use crate::lang::rules::Features;
+use crate::frameworks::context::argument_for;
 use crate::link::{Def, Ty};
-use crate::model::facts::{LambdaId, Literal, Modifiers, Node, ParameterKind};
+use crate::model::facts::{LambdaId, Literal, Node};
 use crate::model::index::UnitKind;
 
 /// A parameter with more callers than this is taken as unknown.
@@ -20,9 +20,13 @@ impl<'a> Evaluator<'a> {
         let program = self.code.program;
         let Some(call) = self.code.call(at) else { return Value::Unknown };
         match call.site.targets() {
+            [accessor] if let Some(field) = self.accessed_field(*accessor) => {
+                let object = call.receiver().map(|receiver| self.value_in(receiver, frame)).unwrap_or_default();
+                self.constructed_field(&object, field).unwrap_or_else(|| self.declared(field))
+            }
             [function] if matches!(program[*function].kind, UnitKind::Function | UnitKind::Method) => {
                 let activation = self.activation(*function, &call, frame);
-                self.result(*function, &Frame(Some(Rc::new(activation))))
+                self.result(*function, &Frame::of(activation))
             }
             [] => self.library_call(&call, frame),
             _ => Value::Made(at, frame.clone()),
@@ -31,15 +35,14 @@ impl<'a> Evaluator<'a> {
 
     /// What a function gives for these arguments.
     pub fn apply(&mut self, function: Def, arguments: Vec<Value>) -> Value {
-        let arguments = arguments.into_iter().map(|value| Some(Operand::Known(value))).collect();
-        self.result(function, &Frame(Some(Rc::new(Activation { function, receiver: None, arguments }))))
+        self.result(function, &Frame::given(function, None, arguments))
     }
 
     /// The value of a function's one `return`. Those of null, which guard against bad input, do not count.
     pub(super) fn result(&mut self, function: Def, frame: &Frame) -> Value {
         let code = self.code;
         let Some(body) = code.body(function) else { return Value::Unknown };
-        let returned = self.returned(body);
+        let returned = code.returned(body);
         let is_null = |at: &Expr| code.node(*at) == Node::Literal(Literal::Null);
         match returned.iter().filter(|at| !is_null(at)).collect::<Vec<_>>()[..] {
             [only] => self.value_in(*only, frame),
@@ -49,38 +52,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The values that the code under `body` returns, leaving out its lambdas.
-    pub fn returned(&self, body: Expr) -> Vec<Expr> {
-        let facts = self.code.program.facts(body.owner);
-        let (mut returned, mut pending) = (Vec::new(), vec![body.node]);
-        while let Some(node) = pending.pop() {
-            match facts[node] {
-                Node::Return(Some(value)) => returned.push(body.with(value)),
-                Node::Lambda(_) => {}
-                _ => facts.for_each_child(node, |child| pending.push(child)),
-            }
-        }
-        returned
-    }
-
-    fn activation(&self, function: Def, call: &Call, frame: &Frame) -> Activation {
-        let program = self.code.program;
-        let declaration = &program[function];
+    pub(super) fn activation(&self, function: Def, call: &Call, frame: &Frame) -> Activation {
+        let code = self.code;
         let operand = |at: Expr| Operand::Written(at, frame.clone());
-        let receiver =
-            call.receiver().filter(|&at| !matches!(self.code.ty(at), Ty::Class(..) | Ty::Namespace(_))).map(operand);
-        let takes_self = program.rules(function).has(Features::SELF_PARAMETER)
-            && program.owner(function).is_some()
-            && !declaration.is(Modifiers::STATIC);
-        let fills_first = takes_self || (declaration.is(Modifiers::EXTENSION) && receiver.is_some());
-        let argument = |(index, parameter): (usize, &crate::model::facts::Parameter)| match index
-            .checked_sub(fills_first.into())
-        {
-            None => receiver.clone(),
-            Some(_) if parameter.kind != ParameterKind::Plain => call.arguments.named(&parameter.name).map(operand),
-            Some(position) => call.arguments.get(position, &parameter.name).map(operand),
-        };
-        Activation { function, arguments: declaration.parameters.iter().enumerate().map(argument).collect(), receiver }
+        let receiver = call.receiver().filter(|&at| !matches!(code.ty(at), Ty::Class(..) | Ty::Namespace(_)));
+        let arguments = (0..code.program[function].parameters.len())
+            .map(|index| argument_for(code, call, function, index).map(operand));
+        Activation { function, arguments: arguments.collect(), receiver: receiver.map(operand) }
     }
 
     fn operand(&mut self, operand: &Operand) -> Value {
@@ -108,6 +86,10 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn parameter(&mut self, function: Def, index: usize, frame: &Frame) -> Value {
         let code = self.code;
+        let written = code.program[function].parameters.get(index).map_or(&[][..], |parameter| &parameter.annotations);
+        if let Some(setting) = self.injected_setting(&code.annotations_among(function, written)) {
+            return setting;
+        }
         let activation = match &frame.0 {
             Some(activation) if activation.function == function => Some(activation.clone()),
             _ => self.some_caller(function).map(Rc::new),
@@ -128,8 +110,6 @@ impl<'a> Evaluator<'a> {
     fn callers(&self, function: Def) -> Vec<Call<'a>> {
         let (code, program) = (self.code, self.code.program);
         let family = program.family(function);
-        let is_target = |call: &Call| code.with_bases(function).any(|target| call.site.targets().contains(&target));
-        let direct = code.calls_named(family, &program[function].name).filter(is_target);
         let names_it = |call: &Call| {
             call.receiver().is_some_and(|method| {
                 code.inside(method).any(
@@ -139,7 +119,7 @@ impl<'a> Evaluator<'a> {
         };
         let reflective =
             ["Invoke", "invoke"].into_iter().flat_map(|invoke| code.library_calls(family, invoke)).filter(names_it);
-        direct
+        code.callers(function)
             .chain(reflective)
             .filter(|call| code.is_test(function) || !code.is_test(call.at.owner))
             .take(MAX_CALLERS + 1)

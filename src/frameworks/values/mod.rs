@@ -8,11 +8,12 @@
 
 mod calls;
 mod library;
+mod objects;
 
 use std::rc::Rc;
 
 use super::code::{Code, Expr};
-use crate::link::{Def, Meaning, SiteKind, Ty};
+use crate::link::{Def, Meaning, Ty};
 use crate::model::facts::{BinaryOp, Collection, Literal, Node, NodeId, UnaryOp};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
@@ -96,7 +97,11 @@ impl<'a> Code<'a> {
 
     /// The value of an expression, if it has just one.
     pub fn value(&'a self, at: Expr) -> Value {
-        let mut values = self.solve(|evaluator| Some(evaluator.value(at)));
+        self.value_in(at, &Frame::default())
+    }
+
+    pub fn value_in(&'a self, at: Expr, frame: &Frame) -> Value {
+        let mut values = self.solve(|evaluator| Some(evaluator.value_in(at, frame)));
         let agree = values.windows(2).all(|pair| pair[0].texts() == pair[1].texts());
         values.pop().filter(|_| agree).unwrap_or_default()
     }
@@ -108,6 +113,18 @@ impl<'a> Code<'a> {
     /// The texts of a list, or of a single value, or none if there is no expression.
     pub fn texts(&'a self, at: Option<Expr>) -> Vec<String> {
         at.map(|at| self.value(at).texts()).unwrap_or_default()
+    }
+}
+
+impl Frame {
+    /// A call of a function whose receiver and arguments are known this far.
+    pub fn given(function: Def, receiver: Option<Value>, arguments: Vec<Value>) -> Frame {
+        let arguments = arguments.into_iter().map(|value| Some(Operand::Known(value))).collect();
+        Frame::of(Activation { function, receiver: receiver.map(Operand::Known), arguments })
+    }
+
+    fn of(activation: Activation) -> Frame {
+        Frame(Some(Rc::new(activation)))
     }
 }
 
@@ -143,6 +160,10 @@ impl Value {
 
     pub fn words(&self) -> Vec<String> {
         self.items().iter().map(Value::word).collect()
+    }
+
+    pub fn known_text(&self) -> Option<String> {
+        Some(self.text()).filter(|text| !text.contains(UNKNOWN))
     }
 
     pub fn is_known(&self) -> bool {
@@ -307,10 +328,16 @@ impl<'a> Evaluator<'a> {
                     Value::Unknown
                 };
                 match (self.field(&object, name), declared) {
-                    (Value::Unknown, Some(def)) => self.declared(def),
+                    (Value::Unknown, Some(def)) => {
+                        self.constructed_field(&object, def).unwrap_or_else(|| self.declared(def))
+                    }
                     (Value::Unknown, None) => self.library_constant(at),
                     (known, _) => known,
                 }
+            }
+            (Meaning::Def(def), _) if code.program[def].kind == UnitKind::Field && frame.0.is_some() => {
+                let this = self.receiver(at.owner, frame);
+                self.constructed_field(&this, def).unwrap_or_else(|| self.declared(def))
             }
             (Meaning::Def(def), _) => self.declared(def),
             _ => self.library_constant(at),
@@ -404,9 +431,10 @@ impl<'a> Evaluator<'a> {
             UnitKind::Field if is_enum_constant || program.is_library(def) => Value::Symbol(name(&program.path(def))),
             kind if kind.is_callable() => Value::Function(def),
             UnitKind::Property => self.result(def, &Frame::default()),
+            UnitKind::Field if let Some(setting) = self.injected_setting(&code.annotations(def)) => setting,
             kind if kind.is_value() => {
                 let initial = code.body(def).filter(|&body| code.node(body) != Node::Literal(Literal::Null));
-                let mut sources = self.assignments(def).into_iter().chain(initial);
+                let mut sources = code.assignments(def).iter().copied().chain(initial);
                 match (sources.next(), sources.next()) {
                     (Some(only), None) => self.value(only),
                     _ => Value::Unknown,
@@ -414,26 +442,6 @@ impl<'a> Evaluator<'a> {
             }
             _ => Value::Class(code.resolver.declared_type(def)),
         }
-    }
-
-    /// What a field or variable is assigned in its own file.
-    fn assignments(&self, def: Def) -> Vec<Expr> {
-        let code = self.code;
-        if code.program[def].is(crate::model::facts::Modifiers::FINAL) && code.program[def].body.is_some() {
-            return Vec::new();
-        }
-        let writes =
-            code.links(def).sites.iter().filter(|site| site.kind == SiteKind::Write && site.targets() == [def]);
-        let assigned = writes.filter_map(|site| {
-            let body = code.body(def.sibling(site.owner))?;
-            code.inside(body).find_map(|at| match code.node(at) {
-                Node::Assign { target, value, op } if target == site.node => {
-                    Some(at.with(if op.is_none() { value } else { at.node }))
-                }
-                _ => None,
-            })
-        });
-        assigned.collect()
     }
 
     /// A field of an object literal or map, or a named argument of what made an object.
@@ -473,12 +481,7 @@ impl<'a> Evaluator<'a> {
             self.code.lineage(class).into_iter().find_map(|owner| program.own_members(owner, wanted).first().copied());
         match member {
             Some(property) if program[property].kind == UnitKind::Property => {
-                let activation = Activation {
-                    function: property,
-                    receiver: Some(Operand::Known(receiver.clone())),
-                    arguments: Vec::new(),
-                };
-                self.result(property, &Frame(Some(Rc::new(activation))))
+                self.result(property, &Frame::given(property, Some(receiver.clone()), Vec::new()))
             }
             Some(member) => self.declared(member),
             None => Value::Unknown,

@@ -1,0 +1,192 @@
+//! What is known of how a unit came to run.
+
+use rustc_hash::FxHashSet;
+
+use super::code::{Call, Code, Expr};
+use super::values::{Frame, Value};
+use crate::lang::rules::Features;
+use crate::link::{Bindings, Def, Meaning, Outcome, SiteKind, Ty};
+use crate::model::facts::{Modifiers, Node, ParameterKind};
+use crate::model::index::GapReason;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub application: Def,
+    /// The receiver's type, where it says more than the unit's own class does.
+    pub class: Ty,
+    pub is_exact: bool,
+    /// The type arguments of the unit itself.
+    pub bindings: Bindings,
+    /// By the index of their parameter.
+    pub arguments: Vec<(u32, Known)>,
+    /// It is called on `this`, so no proxy stands in between.
+    pub bypasses_proxy: bool,
+    /// It is a property, and is being assigned.
+    pub is_write: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Known {
+    Text(String),
+    Type(Ty),
+    /// A function or lambda, which the flow shows where it is handed over.
+    Function,
+}
+
+/// The code of one unit, in a context.
+#[derive(Clone, Copy)]
+pub struct Situation<'a> {
+    pub code: &'a Code<'a>,
+    pub def: Def,
+    pub context: &'a Context,
+}
+
+/// The parameters whose arguments decide what a function does: it calls them, or they end up in a
+/// query, an address or a message. Only these make contexts of their own.
+pub struct Decisive(FxHashSet<(Def, u32)>);
+
+impl Context {
+    pub fn plain(application: Def) -> Context {
+        Context {
+            application,
+            class: Ty::Unknown,
+            is_exact: false,
+            bindings: Bindings::default(),
+            arguments: Vec::new(),
+            bypasses_proxy: false,
+            is_write: false,
+        }
+    }
+}
+
+impl<'a> Situation<'a> {
+    /// The type of `this`.
+    pub fn this(&self) -> Ty {
+        self.context.class.clone().or(self.code.resolver.this_type(self.def).unwrap_or_default())
+    }
+
+    /// A type with the context's type arguments put in.
+    pub fn concrete(&self, ty: &Ty) -> Ty {
+        let ty = self.context.bindings.substitute(ty);
+        let member = self.code.program.enclosing(self.def).find(|&outer| self.code.program.owner(outer).is_some());
+        match member {
+            Some(member) if self.context.class != Ty::Unknown => {
+                self.code.resolver.as_member(member, &self.context.class).bindings.substitute(&ty)
+            }
+            _ => ty,
+        }
+    }
+
+    pub fn known(&self, at: Expr) -> Option<&'a Known> {
+        let Meaning::Parameter { of, index } = self.code.meaning(at) else { return None };
+        let known = self.context.arguments.iter().find(|(position, _)| *position == index && of == self.def);
+        known.map(|(_, known)| known)
+    }
+
+    /// The most that is known of an expression's type.
+    pub fn ty(&self, at: Expr) -> Ty {
+        match (self.known(at), self.code.meaning(at)) {
+            (Some(Known::Type(ty)), _) => ty.clone(),
+            (_, Meaning::Local { value: Some(value), .. })
+                if matches!(self.code.node(at.with(value)), Node::New { .. }) =>
+            {
+                self.concrete(&self.code.ty(at.with(value)).clone().or(self.code.ty(at).clone()))
+            }
+            _ => self.concrete(self.code.ty(at)),
+        }
+    }
+
+    /// An expression's value. A parameter that the context does not give is unknown.
+    pub fn value(&self, at: Expr) -> Value {
+        let argument =
+            |index: usize| match self.context.arguments.iter().find(|(position, _)| *position as usize == index) {
+                Some((_, Known::Text(text))) => Value::Text(text.clone()),
+                _ => Value::Unknown,
+            };
+        let receiver = self.context.class.def().filter(|_| self.context.is_exact).map(Value::Instance);
+        let frame =
+            Frame::given(self.def, receiver, (0..self.code.program[self.def].parameters.len()).map(argument).collect());
+        self.code.value_in(at, &frame)
+    }
+
+    pub fn text(&self, at: Expr) -> String {
+        self.value(at).text()
+    }
+}
+
+impl Decisive {
+    /// `sinks` are the names of the library calls that frameworks read the arguments of.
+    pub fn find<'a>(code: &'a Code<'a>, sinks: impl Iterator<Item = Call<'a>>) -> Decisive {
+        let mut pending: Vec<(Def, u32)> = Vec::new();
+        for call in sinks {
+            let arguments = call.arguments.positional().chain(call.arguments.all_named().map(|(_, value)| value));
+            pending.extend(arguments.flat_map(|argument| parameters_in(code, argument)));
+        }
+        for file in 0..code.program.project_files as u32 {
+            let sites = code.links(Def::module(file)).sites.iter();
+            for site in sites.filter(|site| {
+                site.kind == SiteKind::Call && matches!(site.outcome, Outcome::Unresolved(GapReason::FunctionValue, _))
+            }) {
+                let at = Expr { owner: Def { file, decl: site.owner }, node: site.node };
+                pending.extend(called_value(code, at).into_iter().flat_map(|callee| parameters_in(code, callee)));
+            }
+        }
+        let mut found = FxHashSet::default();
+        while let Some((function, index)) = pending.pop() {
+            if !found.insert((function, index)) {
+                continue;
+            }
+            for call in code.callers(function) {
+                pending.extend(
+                    argument_for(code, &call, function, index as usize)
+                        .into_iter()
+                        .flat_map(|argument| parameters_in(code, argument)),
+                );
+            }
+        }
+        Decisive(found)
+    }
+
+    pub fn contains(&self, function: Def, index: u32) -> bool {
+        self.0.contains(&(function, index))
+    }
+}
+
+/// The expression that a call of a function value takes the function from.
+pub fn called_value(code: &Code, call: Expr) -> Option<Expr> {
+    let Node::Call { callee, .. } = code.node(call) else { return None };
+    match code.node(call.with(callee)) {
+        Node::Member { object, name } if name == "Invoke" => Some(call.with(object)),
+        _ => Some(call.with(callee)),
+    }
+}
+
+/// The argument that a call gives for one of its callee's parameters.
+pub fn argument_for(code: &Code, call: &Call, function: Def, index: usize) -> Option<Expr> {
+    let declaration = &code.program[function];
+    let receiver = call.receiver().filter(|&at| !matches!(code.ty(at), Ty::Class(..) | Ty::Namespace(_)));
+    let takes_self = code.program.rules(function).has(Features::SELF_PARAMETER)
+        && code.program.owner(function).is_some()
+        && !declaration.is(Modifiers::STATIC);
+    let fills_first = takes_self || (declaration.is(Modifiers::EXTENSION) && receiver.is_some());
+    let parameter = declaration.parameters.get(index)?;
+    match index.checked_sub(fills_first.into()) {
+        None => receiver,
+        Some(_) if parameter.kind != ParameterKind::Plain => call.arguments.named(&parameter.name),
+        Some(position) => call.arguments.get(position, &parameter.name),
+    }
+}
+
+/// The parameters that an expression is made of, directly or through one local.
+fn parameters_in(code: &Code, at: Expr) -> Vec<(Def, u32)> {
+    let is_built_from_parts =
+        |at: Expr| matches!(code.node(at), Node::Binary { .. } | Node::Template(_) | Node::Cast { .. });
+    let at = code.through_local(at);
+    let parts: Vec<Expr> = if is_built_from_parts(at) { code.inside(at).collect() } else { vec![at] };
+    parts
+        .into_iter()
+        .filter_map(
+            |part| if let Meaning::Parameter { of, index } = code.meaning(part) { Some((of, index)) } else { None },
+        )
+        .collect()
+}

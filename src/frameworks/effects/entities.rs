@@ -1,0 +1,232 @@
+//! The classes that an ORM stores, and what saving or loading one does to those related to it.
+
+use rustc_hash::FxHashMap;
+
+use crate::frameworks::act::Act;
+use crate::frameworks::code::{Code, Expr};
+use crate::frameworks::context::Situation;
+use crate::frameworks::values::Value;
+use crate::link::{Def, Meaning, Site, SiteKind, Ty};
+use crate::model::Name;
+use crate::model::facts::{Modifiers, Node};
+use crate::model::index::UnitKind;
+use crate::model::summary::{Access, Entity, Need, Operation, Touch};
+
+#[derive(Default)]
+pub struct Entities(pub FxHashMap<Def, Mapping>);
+
+pub struct Mapping {
+    pub entity: Entity,
+    pub relations: Vec<Relation>,
+}
+
+pub struct Relation {
+    pub name: Name,
+    pub target: Def,
+    pub is_eager: bool,
+    pub cascades_saves: bool,
+    pub cascades_deletes: bool,
+}
+
+impl Entities {
+    pub fn of(&self, ty: &Ty) -> Option<Def> {
+        ty.def().filter(|def| self.0.contains_key(def))
+    }
+
+    /// The entity that a type is, or is a collection of.
+    pub fn within(&self, ty: &Ty) -> Option<Def> {
+        self.of(ty).or_else(|| ty.parts().iter().rev().find_map(|part| self.within(part)))
+    }
+
+    pub fn entity(&self, class: Def) -> Entity {
+        self.0[&class].entity.clone()
+    }
+
+    pub fn related(&self, class: Def, relation: &str) -> Option<Def> {
+        self.0
+            .get(&class)?
+            .relations
+            .iter()
+            .find(|known| known.name.eq_ignore_ascii_case(relation))
+            .map(|known| known.target)
+    }
+
+    /// The entities along a dotted path of relations.
+    pub fn along(&self, class: Def, path: &str) -> Vec<Def> {
+        path.split('.')
+            .scan(class, |current, relation| self.related(*current, relation).inspect(|&next| *current = next))
+            .collect()
+    }
+
+    /// The entities that one leads to, however far, by the relations that pass a test.
+    fn reached(&self, class: Def, follows: impl Fn(&Relation) -> bool) -> Vec<Def> {
+        let mut found = vec![class];
+        let mut next = 0;
+        while let Some(mapping) = found.get(next).and_then(|current| self.0.get(current)) {
+            for relation in mapping.relations.iter().filter(|relation| follows(relation)) {
+                if !found.contains(&relation.target) {
+                    found.push(relation.target);
+                }
+            }
+            next += 1;
+        }
+        found.split_off(1)
+    }
+
+    fn access(&self, class: Def, operation: Operation, need: Need, cause: &str) -> Act {
+        Act::Data(Access { entity: self.entity(class), operation, need, cause: cause.to_owned() })
+    }
+
+    /// An operation on whole entities, with what it brings with it.
+    pub fn acts(&self, class: Def, operation: Operation) -> Vec<Act> {
+        let mut acts = vec![self.access(class, operation, Need::Nothing, "")];
+        acts.extend(self.consequences(class, operation));
+        acts
+    }
+
+    fn consequences(&self, class: Def, operation: Operation) -> Vec<Act> {
+        match operation {
+            Operation::Read => self
+                .reached(class, |relation| relation.is_eager)
+                .into_iter()
+                .map(|other| self.access(other, operation, Need::Nothing, "eager"))
+                .collect(),
+            Operation::Delete => self
+                .reached(class, |relation| relation.cascades_deletes)
+                .into_iter()
+                .map(|other| self.access(other, operation, Need::Nothing, "cascade"))
+                .collect(),
+            Operation::Create | Operation::Update => {
+                let saved = self.reached(class, |relation| relation.cascades_saves).into_iter();
+                saved
+                    .flat_map(|other| {
+                        [
+                            self.access(other, Operation::Create, Need::Made, "cascade"),
+                            self.access(other, Operation::Update, Need::Changed, "cascade"),
+                        ]
+                    })
+                    .collect()
+            }
+        }
+    }
+
+    /// A `save`, which inserts a new entity and updates one that was loaded.
+    pub fn save(&self, situation: &Situation, class: Def, saved: Option<Expr>) -> Vec<Act> {
+        match saved.and_then(|saved| origin(situation.code, saved)) {
+            Some(Origin::New) => self.acts(class, Operation::Create),
+            Some(Origin::Loaded) => self.acts(class, Operation::Update),
+            None => {
+                let either = [
+                    self.access(class, Operation::Create, Need::MadeOrUnread, ""),
+                    self.access(class, Operation::Update, Need::ReadOrUnmade, ""),
+                ];
+                either.into_iter().chain(self.consequences(class, Operation::Update)).collect()
+            }
+        }
+    }
+
+    /// What a site shows of the entities that a flow makes or changes.
+    pub fn touch(&self, situation: &Situation, site: &Site) -> Option<Act> {
+        let (code, program) = (situation.code, situation.code.program);
+        let at = Expr { owner: situation.def.sibling(site.owner), node: site.node };
+        if self.0.is_empty() {
+            return None;
+        }
+        if site.kind == SiteKind::Call && makes_object(code, at) {
+            return self.of(&situation.ty(at)).map(|class| Act::Touch(self.entity(class), Touch::Made));
+        }
+        let class = self.of(&situation.concrete(&site.receiver))?;
+        let changes = match (site.kind, site.targets()) {
+            (SiteKind::Write, _) => true,
+            (SiteKind::Call, [method]) => {
+                program[*method].kind == UnitKind::Method && changes_own_state(code, *method, 0)
+            }
+            _ => false,
+        };
+        let receiver = situation.receiver_of(site).filter(|_| changes && !situation.is_on_this(site))?;
+        (origin(code, receiver) != Some(Origin::New)).then(|| Act::Touch(self.entity(class), Touch::Changed))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    New,
+    Loaded,
+}
+
+/// Where an entity comes from, if every way to the expression agrees.
+fn origin(code: &Code, at: Expr) -> Option<Origin> {
+    const LOADERS: &[&str] =
+        &["find", "getOne", "getById", "getReference", "getSingleResult", "Find", "First", "Single", "GetById"];
+    let of_value = |value: Value| {
+        let Value::Made(made, _) = value else { return None };
+        let mut chain = std::iter::successors(code.call(made), |call| {
+            call.receiver_call().filter(|_| !matches!(call.name(), "orElse" | "orElseGet" | "map"))
+        });
+        let is_loaded = chain.any(|call| LOADERS.iter().any(|start| call.name().starts_with(start)));
+        if makes_object(code, made) { Some(Origin::New) } else { is_loaded.then_some(Origin::Loaded) }
+    };
+    let origins = code.solve(|evaluator| Some(of_value(evaluator.value(at))));
+    origins.first().copied().flatten().filter(|&first| origins.iter().all(|&other| other == Some(first)))
+}
+
+/// Whether a call gives a new object: a construction, a generated builder, or a mapper without source.
+fn makes_object(code: &Code, at: Expr) -> bool {
+    let Some(call) = code.call(at) else { return false };
+    let program = code.program;
+    let is_generated_mapper = |target: Def| {
+        program[target].body.is_none()
+            && program
+                .owner(target)
+                .is_some_and(|owner| program[owner].name.ends_with("Mapper") && program[target].name.starts_with("to"))
+    };
+    match (code.node(at), call.site.targets()) {
+        (Node::New { .. }, _) => true,
+        (_, [target]) => {
+            let constructs = program[*target].kind.is_type() || program[*target].kind == UnitKind::Constructor;
+            let is_delegation = matches!(code.node(at), Node::Call { callee, .. } if matches!(code.node(at.with(callee)), Node::This | Node::Super));
+            (constructs && !is_delegation)
+                || (program[*target].is(Modifiers::IMPLICIT) && call.name() == "build")
+                || is_generated_mapper(*target)
+        }
+        _ => matches!(call.name(), "Map" | "Adapt") && call.arguments.positional().count() <= 1,
+    }
+}
+
+/// Whether a method assigns a field of its own object, itself or through another of its methods.
+fn changes_own_state(code: &Code, method: Def, depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 2;
+    let program = code.program;
+    let Some(body) = code.body(method) else {
+        return program[method].is(Modifiers::IMPLICIT) && program[method].name.starts_with("set");
+    };
+    let is_own = |member: Expr| match code.node(member) {
+        Node::Name(_) => true,
+        Node::Member { object, .. } => code.node(member.with(object)) == Node::This,
+        _ => false,
+    };
+    // A getter that fills its collection on first use changes nothing that is stored.
+    !program[method].name.starts_with("get")
+        && code.inside(body).any(|at| match code.node(at) {
+            Node::Assign { target, .. } | Node::Unary { op: crate::model::facts::UnaryOp::Step, operand: target } => {
+                is_own(at.with(target)) && matches!(code.meaning(at.with(target)), Meaning::Def(_))
+            }
+            Node::Call { callee, .. } if depth < MAX_DEPTH && is_own(at.with(callee)) => code
+                .call(at)
+                .is_some_and(|call| call.site.targets().iter().any(|&inner| changes_own_state(code, inner, depth + 1))),
+            _ => false,
+        })
+}
+
+pub fn snake_case(name: &str) -> String {
+    let characters: Vec<char> = name.chars().collect();
+    let starts_word = |index: usize| {
+        index > 0
+            && characters[index].is_uppercase()
+            && characters[index - 1].is_lowercase()
+            && characters.get(index + 1).is_some_and(|next| next.is_lowercase())
+    };
+    (0..characters.len())
+        .flat_map(|index| starts_word(index).then_some('_').into_iter().chain(characters[index].to_lowercase()))
+        .collect()
+}

@@ -1,0 +1,77 @@
+//! What library calls do to the world outside. A library is a few rows of a table.
+
+pub mod entities;
+pub mod sql;
+
+use super::act::Act;
+use super::code::Call;
+use super::context::Situation;
+use super::uses::is_among;
+use super::values::Value;
+use crate::model::summary::EffectKind;
+
+pub struct Row {
+    /// The last names of the library types or modules that have the methods. None means any.
+    pub types: &'static [&'static str],
+    /// A name that ends in `*` stands for all that start so.
+    pub methods: &'static [&'static str],
+    pub does: Does,
+}
+
+#[derive(Clone, Copy)]
+pub enum Does {
+    /// Runs the SQL in an argument.
+    Sql(usize),
+    /// Has an effect on what an argument names.
+    On(EffectKind, usize),
+    Just(EffectKind),
+}
+
+impl Row {
+    pub const fn new(types: &'static [&'static str], methods: &'static [&'static str], does: Does) -> Row {
+        Row { types, methods, does }
+    }
+}
+
+/// Whether a library call is one of these methods on one of these types.
+pub fn is_call_of(situation: &Situation, call: &Call, types: &[&str], methods: &[&str]) -> bool {
+    is_among(call.name(), methods)
+        && call.site.library().is_some_and(|owner| {
+            types.is_empty()
+                || owner.rsplit('.').take(2).any(|name| types.contains(&name))
+                || situation.code.library_base(&call.site.receiver, types).is_some()
+        })
+}
+
+/// The names of the calls whose arguments a table reads.
+pub fn sinks(table: &'static [Row]) -> impl Iterator<Item = &'static str> {
+    table.iter().filter(|row| !matches!(row.does, Does::Just(_))).flat_map(|row| row.methods).copied()
+}
+
+/// `fill` puts a framework's settings into a text.
+pub fn of_call(table: &[Row], situation: &Situation, call: &Call, fill: impl Fn(&str) -> String) -> Vec<Act> {
+    let Some(row) = table.iter().find(|row| is_call_of(situation, call, row.types, row.methods)) else {
+        return Vec::new();
+    };
+    let argument =
+        |position: usize| call.arguments.get(position, "sql").map(|at| situation.value(at)).unwrap_or_default();
+    match row.does {
+        Does::Sql(position) => sql::acts(&argument(position).text()),
+        Does::On(kind, position) => {
+            let subject = if let Value::Text(text) = argument(position) { fill(&text) } else { String::new() };
+            vec![Act::effect(kind, format!("{} {subject}", verb(kind, call)))]
+        }
+        Does::Just(kind) => vec![Act::effect(kind, call.name())],
+    }
+}
+
+/// An HTTP call is told by its method, which its name or its chain gives.
+fn verb(kind: EffectKind, call: &Call) -> String {
+    const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
+    let names = [Some(call.name()), call.receiver_call().map(|inner| inner.name())];
+    let method = names
+        .into_iter()
+        .flatten()
+        .find_map(|name| METHODS.into_iter().find(|method| name.to_ascii_uppercase().starts_with(method)));
+    method.filter(|_| kind == EffectKind::Http).unwrap_or(call.name()).to_owned()
+}

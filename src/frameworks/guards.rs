@@ -1,0 +1,191 @@
+//! Checks that are written as code: conditions that throw or return an error, and library calls
+//! that do so.
+
+use super::act::Check;
+use super::code::{Call, Code, Expr};
+use crate::link::Ty;
+use crate::model::Span;
+use crate::model::facts::{BinaryOp, Literal, Node};
+use crate::model::summary::GuardKind;
+
+/// A guard that spans more lines than this is told by its condition alone.
+const MAX_LINES: u32 = 12;
+
+/// Functions and constants whose value is a refusal.
+const REFUSALS: &[&str] = &[
+    "badrequest",
+    "notfound",
+    "unauthorized",
+    "forbid",
+    "forbidden",
+    "challenge",
+    "conflict",
+    "problem",
+    "validationproblem",
+    "unprocessableentity",
+    "httpnotfound",
+    "internalservererror",
+    "fail",
+    "failed",
+    "failure",
+    "error",
+    "invalid",
+    "validatefailed",
+    "err",
+    "errorf",
+    "toomanyrequests",
+    "notacceptable",
+    "httpresponseforbidden",
+    "httpresponsebadrequest",
+    "httpresponsenotfound",
+];
+/// Calls that record a refusal, or raise one themselves.
+const REJECTIONS: &[&str] = &[
+    "reject",
+    "rejectValue",
+    "AddModelError",
+    "AddFailure",
+    "sendError",
+    "abort",
+    "panic",
+    "panic!",
+    "bail!",
+    "AbortWithStatus",
+    "AbortWithStatusJSON",
+];
+/// Members that tell whether validation found fault.
+const VERDICTS: &[&str] = &["hasErrors", "hasFieldErrors", "IsValid", "is_valid"];
+
+/// The last name of a library type, and the starts of the names of its methods that check and throw.
+const CHECKERS: &[(&str, &[&str])] = &[
+    ("Assert", &["not", "is", "has", "state", "noNull", "doesNot"]),
+    ("Validate", &["not", "is", "noNull", "matches", "inclusive", "exclusive", "valid"]),
+    ("Preconditions", &["check"]),
+    ("Objects", &["requireNonNull"]),
+    ("ValidationUtils", &["rejectIf"]),
+    ("Against", &[""]),
+    ("ArgumentNullException", &["ThrowIf"]),
+    ("ArgumentException", &["ThrowIf"]),
+    ("ArgumentOutOfRangeException", &["ThrowIf"]),
+];
+const CHECKING_METHODS: &[&str] = &["orElseThrow", "get_object_or_404", "get_or_404", "first_or_404"];
+
+/// The guard that an `if`, or a `?? throw`, is.
+pub fn of_branch(code: &Code, at: Expr) -> Option<Check> {
+    let facts = code.program.facts(at.owner);
+    let (condition, branches) = match code.node(at) {
+        Node::If { condition, then, otherwise } => {
+            (condition, [Some((then, false)), otherwise.map(|otherwise| (otherwise, true))])
+        }
+        Node::Binary { op: BinaryOp::Coalesce, left, right } if matches!(facts[right], Node::Throw(_)) => {
+            (left, [Some((right, true)), None])
+        }
+        _ => return None,
+    };
+    let asks_verdict = code
+        .inside(at.with(condition))
+        .any(|part| matches!(code.node(part), Node::Member { name, .. } if VERDICTS.contains(&name.as_str())));
+    let (refusal, is_required) = branches
+        .into_iter()
+        .flatten()
+        .find_map(|(branch, is_else)| Some((refusal_in(code, at.with(branch), asks_verdict && !is_else)?, is_else)))?;
+    if matches!(facts[condition], Node::Missing) || is_error_passed_on(code, at.with(condition)) {
+        return None;
+    }
+    let kind = if asks_verdict { GuardKind::Validation } else { GuardKind::Condition };
+    let mut check = Check {
+        is_required,
+        ..Check::quoting(code, kind, at.owner, vec![facts.span(condition), facts.span(refusal.node)])
+    };
+    if check.lines.1 - check.lines.0 > MAX_LINES {
+        check.lines = Check::quoting(code, kind, at.owner, vec![facts.span(condition)]).lines;
+    }
+    Some(check)
+}
+
+/// Go's `if err != nil` checks nothing of its own.
+fn is_error_passed_on(code: &Code, condition: Expr) -> bool {
+    matches!(code.node(condition), Node::Binary { op: BinaryOp::NotEqual, left, .. } if matches!(code.node(condition.with(left)), Node::Name(name) if name == "err"))
+}
+
+/// The statement with which a branch refuses to go on, if it always does.
+fn refusal_in(code: &Code, branch: Expr, any_return: bool) -> Option<Expr> {
+    let statements: Vec<Expr> = match code.node(branch) {
+        Node::Block(list) | Node::Sequence(list) => code.list(branch.owner, list).collect(),
+        _ => vec![branch],
+    };
+    let is_rejection = |at: &&Expr| {
+        code.call(**at).is_some_and(|call| REJECTIONS.contains(&call.name()) || always_throws(code, &call))
+    };
+    let last = *statements.last()?;
+    let sets_status = || {
+        statements
+            .iter()
+            .any(|&at| matches!(code.node(at), Node::Call { .. } | Node::Assign { .. }) && names_error_status(code, at))
+    };
+    match code.node(last) {
+        _ if let Some(&rejection) = statements.iter().find(is_rejection) => Some(rejection),
+        Node::Throw(Some(_)) => Some(last),
+        Node::Return(_) if any_return || sets_status() => Some(last),
+        Node::Return(Some(value)) if is_refusal(code, last.with(value)) => Some(last),
+        _ => None,
+    }
+}
+
+/// Whether a call goes to one of the project's functions that does nothing but throw.
+fn always_throws(code: &Code, call: &Call) -> bool {
+    let [target] = call.site.targets() else { return false };
+    let last = code.body(*target).and_then(|body| match code.node(body) {
+        Node::Block(list) | Node::Sequence(list) if list.len <= 2 => code.list(body.owner, list).next_back(),
+        _ => Some(body),
+    });
+    last.is_some_and(|last| matches!(code.node(last), Node::Throw(_)))
+        && code.overrides.implementations(code.resolver, *target, &Ty::Unknown).is_empty()
+}
+
+fn is_refusal(code: &Code, value: Expr) -> bool {
+    let mut current = Some(value);
+    // `ResponseEntity.notFound().build()` names its refusal at the start of a chain.
+    while let Some(call) = current.and_then(|at| code.call(at)) {
+        let name = call.name().to_ascii_lowercase();
+        if REFUSALS.contains(&name.trim_end_matches("result").trim_end_matches("object")) {
+            return true;
+        }
+        current = call.receiver().or_else(|| {
+            call.arguments.at(0).filter(|_| matches!(call.name(), "FromResult" | "just" | "completedFuture"))
+        });
+    }
+    names_error_status(code, value)
+}
+
+/// Whether an expression sets an HTTP status of 400 or more.
+fn names_error_status(code: &Code, at: Expr) -> bool {
+    let is_about_status = |at: Expr| matches!(code.node(at), Node::Name(name) | Node::Member { name, .. } | Node::Named { name, .. } if name.to_ascii_lowercase().contains("status"));
+    let is_error = |at: Expr| match code.node(at) {
+        Node::Literal(Literal::Integer(status)) => (400..600).contains(&status),
+        Node::Member { name, .. } => {
+            let word = name.to_ascii_lowercase().replace('_', "");
+            let word = word.trim_start_matches("status").trim_start_matches("sc").trim_start_matches("http");
+            word.starts_with(['4', '5']) || REFUSALS.contains(&word)
+        }
+        _ => false,
+    };
+    code.inside(at).take(60).any(is_about_status) && code.inside(at).take(60).any(is_error)
+}
+
+/// The guard that a library call is.
+pub fn of_call(code: &Code, call: &Call) -> Option<Check> {
+    let owner = call.site.library()?.rsplit('.').next()?;
+    let is_checker =
+        CHECKERS.iter().any(|(ty, starts)| *ty == owner && starts.iter().any(|start| call.name().starts_with(start)))
+            && !call.name().contains("Else");
+    let facts = code.program.facts(call.at.owner);
+    let span = facts.span(call.at.node);
+    if !(is_checker || CHECKING_METHODS.contains(&call.name())) || code.is_test(call.at.owner) {
+        return None;
+    }
+    // Of a long chain, only the last link is the check.
+    let is_long = facts.lines.last_line(span) - facts.lines.first_line(span) > 3;
+    let start = call.receiver().filter(|_| is_long).map_or(span.start, |receiver| facts.span(receiver.node).end);
+    Some(Check::quoting(code, GuardKind::Condition, call.at.owner, vec![Span::new(start, span.end)]))
+}

@@ -1,0 +1,226 @@
+//! How declarations are used: who calls a function, what a field is given, what is chained on a call.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::code::{Call, Code, Expr};
+use crate::link::{Def, FileLinks, Meaning, Site, SiteKind};
+use crate::model::facts::{DeclId, Facts, Modifiers, Node, NodeId};
+use crate::model::index::UnitKind;
+use crate::model::{Family, Name, name};
+
+/// A file, and an index into its sites.
+type SiteId = (u32, u32);
+
+/// The types of the function that a middleware or filter calls to go on.
+const CONTINUATIONS: &[&str] = &[
+    "RequestDelegate",
+    "RequestHandlerDelegate",
+    "MessageHandlerDelegate",
+    "ActionExecutionDelegate",
+    "ResultExecutionDelegate",
+    "ResourceExecutionDelegate",
+    "PageHandlerExecutionDelegate",
+    "EndpointFilterDelegate",
+];
+
+pub struct Uses {
+    /// The calls that do not go to the project's own code, by the name that they call.
+    outward: FxHashMap<Name, Vec<SiteId>>,
+    callers: FxHashMap<Def, Vec<SiteId>>,
+    files: Vec<OnceLock<FileUses>>,
+}
+
+#[derive(Default)]
+struct FileUses {
+    sites: FxHashMap<DeclId, Range<usize>>,
+    assignments: FxHashMap<Def, Vec<Expr>>,
+}
+
+impl Uses {
+    pub fn new(links: &[FileLinks], is_own: impl Fn(usize) -> bool) -> Uses {
+        let mut uses = Uses {
+            outward: FxHashMap::default(),
+            callers: FxHashMap::default(),
+            files: links.iter().map(|_| OnceLock::new()).collect(),
+        };
+        for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(file)) {
+            for (index, site) in links.sites.iter().enumerate().filter(|(_, site)| site.kind == SiteKind::Call) {
+                let id = (file as u32, index as u32);
+                if site.targets().is_empty() {
+                    uses.outward.entry(site.name).or_default().push(id);
+                }
+                site.targets().iter().for_each(|&target| uses.callers.entry(target).or_default().push(id));
+            }
+        }
+        uses
+    }
+}
+
+impl FileUses {
+    fn new(file: u32, facts: &Facts, links: &FileLinks) -> FileUses {
+        let assignment = |(index, node): (usize, &Node)| match *node {
+            // A compound assignment stands for itself, since its value is not what is written.
+            Node::Assign { target, value, op } => {
+                Some((target, if op.is_none() { value } else { NodeId(index as u32) }))
+            }
+            _ => None,
+        };
+        let values: FxHashMap<NodeId, NodeId> = facts.nodes.iter().enumerate().filter_map(assignment).collect();
+        let mut uses = FileUses::default();
+        for (index, site) in links.sites.iter().enumerate() {
+            uses.sites.entry(site.owner).or_insert(index..index).end = index + 1;
+            if let (SiteKind::Write, [target], Some(&node)) = (site.kind, site.targets(), values.get(&site.node)) {
+                uses.assignments.entry(*target).or_default().push(Expr { owner: Def { file, decl: site.owner }, node });
+            }
+        }
+        uses
+    }
+}
+
+impl<'a> Code<'a> {
+    fn uses_in(&self, def: Def) -> &FileUses {
+        self.uses.files[def.file as usize]
+            .get_or_init(|| FileUses::new(def.file, self.program.facts(def), self.links(def)))
+    }
+
+    fn call_at(&'a self, (file, index): SiteId) -> Option<Call<'a>> {
+        let site = &self.links(Def::module(file)).sites[index as usize];
+        self.call(Expr { owner: Def { file, decl: site.owner }, node: site.node })
+    }
+
+    /// The calls of a name in one language that do not go to the project's own code, in the order of the files.
+    pub fn library_calls(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
+        let sites = self.uses.outward.get(&name(called)).into_iter().flatten();
+        sites.filter_map(|&site| self.call_at(site)).filter(move |call| self.program.family(call.at.owner) == family)
+    }
+
+    /// The same for several names, in no order. `name*` stands for all that start so.
+    pub fn library_calls_matching(
+        &'a self,
+        family: Family,
+        patterns: Vec<&'static str>,
+    ) -> impl Iterator<Item = Call<'a>> {
+        let names = self.uses.outward.keys().filter(move |called| is_among(called, &patterns));
+        names.flat_map(move |called| self.library_calls(family, called))
+    }
+
+    /// The calls of a function, and of those that it overrides.
+    pub fn callers(&'a self, function: Def) -> impl Iterator<Item = Call<'a>> {
+        let sites = self.with_bases(function).filter_map(|target| self.uses.callers.get(&target)).flatten();
+        sites.filter_map(|&site| self.call_at(site))
+    }
+
+    pub fn sites_of(&self, def: Def) -> impl Iterator<Item = &'a Site> + use<'a> {
+        let range = self.uses_in(def).sites.get(&def.decl).cloned().unwrap_or_default();
+        self.links(def).sites[range].iter().filter(move |site| site.owner == def.decl)
+    }
+
+    /// What a field or variable is assigned in its own file.
+    pub fn assignments(&self, def: Def) -> &[Expr] {
+        if self.program.is_library(def) {
+            return &[];
+        }
+        self.uses_in(def).assignments.get(&def).map_or(&[], Vec::as_slice)
+    }
+
+    /// The values that the code under `body` returns, leaving out its lambdas.
+    pub fn returned(&self, body: Expr) -> Vec<Expr> {
+        let facts = self.program.facts(body.owner);
+        let (mut returned, mut pending) = (Vec::new(), vec![body.node]);
+        while let Some(node) = pending.pop() {
+            match facts[node] {
+                Node::Return(Some(value)) => returned.push(body.with(value)),
+                Node::Lambda(_) => {}
+                _ => facts.for_each_child(node, |child| pending.push(child)),
+            }
+        }
+        returned
+    }
+
+    /// The expression that a local surely holds, or else the expression itself.
+    pub fn through_local(&self, at: Expr) -> Expr {
+        match self.meaning(at) {
+            Meaning::Local { value: Some(value), .. } => at.with(value),
+            _ => at,
+        }
+    }
+
+    /// The calls that are chained on what an expression gives, directly or through a local.
+    pub fn calls_on(&'a self, at: Expr) -> Vec<Call<'a>> {
+        const MAX_LINKS: usize = 64;
+        let is_chained = |call: &Call| {
+            let before = |link: &Expr| Some(self.through_local(self.call(*link)?.receiver()?));
+            std::iter::successors(before(&call.at), before).take(MAX_LINKS).any(|link| link == at)
+        };
+        let calls = self.sites_of(at.owner).filter(|site| site.kind == SiteKind::Call);
+        calls.filter_map(|site| self.call(at.with(site.node))).filter(is_chained).collect()
+    }
+
+    /// Whether a unit only reads or sets fields, as an accessor or a plain constructor does.
+    pub fn is_trivial(&self, def: Def) -> bool {
+        const MAX_NODES: usize = 200;
+        let declaration = &self.program[def];
+        let Some(body) = self.body(def) else {
+            return declaration.is(Modifiers::IMPLICIT) || declaration.kind.is_type();
+        };
+        let is_constructor = declaration.kind == UnitKind::Constructor;
+        let is_plain = |at: Expr| match self.node(at) {
+            Node::Block(_)
+            | Node::Sequence(_)
+            | Node::Return(_)
+            | Node::Name(_)
+            | Node::Member { .. }
+            | Node::This
+            | Node::Super
+            | Node::Literal(_)
+            | Node::Missing => true,
+            Node::Assign { op, .. } => op.is_none(),
+            Node::Let { .. } | Node::Bind { .. } => declaration.kind == UnitKind::Property,
+            Node::Call { callee, .. } => {
+                is_constructor && matches!(self.node(at.with(callee)), Node::This | Node::Super)
+            }
+            _ => false,
+        };
+        let is_accessor = declaration.kind == UnitKind::Property
+            || ["get", "set", "is"].iter().any(|start| declaration.name.starts_with(start));
+        // What it hands on to must do nothing either: a base constructor, or another property.
+        let runs_nothing = |site: &Site| {
+            let is_empty = |&target: &Def| {
+                self.body(target).is_none_or(|body| {
+                    self.inside(body)
+                        .all(|at| !matches!(self.node(at), Node::Call { .. } | Node::If { .. } | Node::Throw(_)))
+                })
+            };
+            matches!(site.kind, SiteKind::Reference | SiteKind::Write) || site.targets().iter().all(is_empty)
+        };
+        (is_constructor || is_accessor)
+            && self.inside(body).nth(MAX_NODES).is_none()
+            && self.inside(body).all(is_plain)
+            && self.sites_of(def).all(runs_nothing)
+    }
+
+    /// Whether an expression is a parameter of a lambda that is mapped to a route, which the container fills.
+    pub fn is_handler_parameter(&'a self, at: Expr) -> bool {
+        let Meaning::LambdaParameter { of, .. } = self.meaning(at) else { return false };
+        let mappings = self
+            .sites_of(at.owner)
+            .filter(|site| site.name.starts_with("Map"))
+            .filter_map(|site| self.call(at.with(site.node)));
+        mappings.flat_map(|call| call.arguments.positional()).any(|argument| self.node(argument) == Node::Lambda(of))
+    }
+
+    /// Whether a function value is the rest of a pipeline, which the flow shows by itself.
+    pub fn is_next_in_pipeline(&self, callee: Expr) -> bool {
+        let is_lambda_parameter = matches!(self.meaning(callee), Meaning::LambdaParameter { .. });
+        self.resolver.simple_name(self.ty(callee)).is_some_and(|ty| CONTINUATIONS.contains(&ty))
+            || (is_lambda_parameter && self.node(callee) == Node::Name(name("next")))
+    }
+}
+
+/// Whether a name is one of these. `name*` stands for all that start so.
+pub fn is_among(name: &str, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| pattern.strip_suffix('*').map_or(*pattern == name, |start| name.starts_with(start)))
+}
