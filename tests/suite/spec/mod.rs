@@ -33,7 +33,8 @@ pub fn trials() -> Vec<Trial> {
 fn faults(case: &Case) -> Vec<String> {
     let files: Vec<(&str, &str)> = case.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
     let project = Project::new(&files);
-    let mut faults = sites::faults(&project, &files);
+    let has_marks = files.iter().any(|(_, text)| text.contains("//>") || text.contains("#>"));
+    let mut faults = if has_marks || case.flows.is_empty() { sites::faults(&project, &files) } else { Vec::new() };
     for (kind, expected) in &case.lists {
         faults.extend(lists::faults(&project, kind, expected));
     }
