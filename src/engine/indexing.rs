@@ -124,8 +124,7 @@ impl Engine {
 
         progress.begin("linking", files.len());
         let workspace = source::manifests::workspace(&files);
-        let mut index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
-        crate::flow::ensure_summaries(&mut index);
+        let index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
         rayon::spawn(move || drop(files));
         let footprints = crate::flow::footprints(&index);
 

@@ -6,7 +6,6 @@
 
 mod course;
 mod down;
-mod plain;
 mod quotes;
 mod text;
 mod up;
@@ -15,7 +14,6 @@ mod walk;
 use rustc_hash::FxHashMap;
 
 pub use course::footprints;
-pub use plain::ensure_summaries;
 pub use text::{Places, effect_lines};
 pub use up::Callers;
 pub use walk::{walk_down, walk_up};

@@ -68,6 +68,11 @@ pub trait Framework: Sync {
         Vec::new()
     }
 
+    /// Whether a condition holds, if the context decides that.
+    fn holds(&self, _situation: &Situation, _condition: Expr) -> Option<bool> {
+        None
+    }
+
     /// What looping over a value does.
     fn on_loop(&self, _situation: &Situation, _iterable: Expr) -> Vec<Act> {
         Vec::new()

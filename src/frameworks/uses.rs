@@ -26,6 +26,9 @@ const CONTINUATIONS: &[&str] = &[
     "EndpointFilterDelegate",
 ];
 
+/// Library calls that give a read-only view of a collection.
+const VIEWS: &[&str] = &["AsReadOnly", "unmodifiable*", "copyOf"];
+
 pub struct Uses {
     /// The calls that do not go to the project's own code, by the name that they call.
     outward: FxHashMap<Name, Vec<SiteId>>,
@@ -179,9 +182,10 @@ impl<'a> Code<'a> {
             | Node::Missing => true,
             Node::Assign { op, .. } => op.is_none(),
             Node::Let { .. } | Node::Bind { .. } => declaration.kind == UnitKind::Property,
-            Node::Call { callee, .. } => {
-                is_constructor && matches!(self.node(at.with(callee)), Node::This | Node::Super)
-            }
+            Node::Call { callee, .. } => match self.node(at.with(callee)) {
+                Node::Member { name, .. } => is_among(&name, VIEWS),
+                other => is_constructor && matches!(other, Node::This | Node::Super),
+            },
             _ => false,
         };
         let is_accessor = declaration.kind == UnitKind::Property
@@ -215,7 +219,14 @@ impl<'a> Code<'a> {
     /// Whether a function value is the rest of a pipeline, which the flow shows by itself.
     pub fn is_next_in_pipeline(&self, callee: Expr) -> bool {
         let is_lambda_parameter = matches!(self.meaning(callee), Meaning::LambdaParameter { .. });
-        self.resolver.simple_name(self.ty(callee)).is_some_and(|ty| CONTINUATIONS.contains(&ty))
+        let declared = match self.meaning(callee) {
+            Meaning::Parameter { of, index } => self.resolver.signature(of).parameters.get(index as usize).cloned(),
+            Meaning::Def(field) => self.resolver.signature(field).ty.clone(),
+            _ => None,
+        };
+        self.resolver
+            .simple_name(declared.as_ref().unwrap_or(self.ty(callee)))
+            .is_some_and(|ty| CONTINUATIONS.contains(&ty))
             || (is_lambda_parameter && self.node(callee) == Node::Name(name("next")))
     }
 }

@@ -7,6 +7,8 @@ use super::program::{Def, Resolver};
 use super::scopes::Want;
 use super::ty::Ty;
 
+use crate::model::Family;
+use crate::model::facts::{Node, NodeId};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
 
@@ -70,6 +72,15 @@ impl Resolver<'_> {
 
     /// Whether reading this member runs code.
     pub fn is_computed(self, def: Def) -> bool {
-        self.program[def].kind == UnitKind::Property && self.program[def].body.is_some()
+        let facts = self.program.facts(def);
+        // A C# property that only holds a value has nothing but its initializer in its body.
+        let is_code = |node: NodeId| matches!(facts[node], Node::Block(_) | Node::Return(_) | Node::Throw(_));
+        let has_code = |body: NodeId| match facts[body] {
+            Node::Block(parts) if self.program.family(def) == Family::CSharp => {
+                facts[parts].iter().copied().any(is_code)
+            }
+            _ => true,
+        };
+        self.program[def].kind == UnitKind::Property && self.program[def].body.is_some_and(has_code)
     }
 }

@@ -27,6 +27,7 @@ pub struct Registration {
     pub class: Ty,
     pub certainty: Certainty,
     pub place: Place,
+    is_in_branch: bool,
     key: Option<String>,
     lifetime: String,
     /// Its factory only asks the container for `class`, as another service.
@@ -98,7 +99,12 @@ fn resolve(code: &Code, registrations: &[Registration], wanted: &Ty, key: Option
         registrations.iter().rev().filter(|known| known.key == key && code.fits(&known.service, wanted)).collect();
     fitting.sort_by_key(|known| is_open(&known.service) != is_open(wanted) && !known.is_decorator());
     if let Some(sure) = fitting.iter().position(|known| known.certainty == Certainty::Sure) {
-        fitting.truncate(sure + 1);
+        // What stands before it still runs in another environment, if it does not run there itself.
+        let earlier = fitting.split_off(sure + 1);
+        let is_in_branch = fitting[sure].is_in_branch;
+        fitting.extend(
+            earlier.into_iter().filter(|known| is_in_branch && matches!(known.certainty, Certainty::Otherwise(_))),
+        );
     }
     fitting.sort_by_key(|known| matches!(known.certainty, Certainty::Otherwise(_)));
     let active = fitting.iter().filter(|known| !matches!(known.certainty, Certainty::Otherwise(_))).count();
@@ -156,6 +162,7 @@ fn registration(code: &Code, call: &Call, step: &Step) -> Option<Registration> {
         class,
         certainty: step.certainty.clone(),
         place: call.place(),
+        is_in_branch: step.is_in_branch,
         key,
         lifetime,
         is_forward,
@@ -170,12 +177,21 @@ fn product(code: &Code, value: Expr) -> (Option<Ty>, bool) {
     };
     let made: Vec<Expr> = made.into_iter().map(|at| code.through_local(at)).collect();
     match made[..] {
-        [first, ..] if made.iter().all(|&other| code.ty(other) == code.ty(first)) => (
-            Some(code.ty(first).clone()),
-            code.call(first).is_some_and(|call| matches!(call.name(), "GetService" | "GetRequiredService")),
-        ),
+        [first, ..] if made.iter().all(|&other| code.ty(other) == code.ty(first)) => {
+            let asked = asked_service(code, first);
+            let is_forward = asked.is_some();
+            (asked.or(Some(code.ty(first).clone())), is_forward)
+        }
         _ => (Some(Ty::Unknown), false),
     }
+}
+
+/// The service that an expression asks the container for.
+pub fn asked_service(code: &Code, at: Expr) -> Option<Ty> {
+    code.call(at)
+        .filter(|call| matches!(call.name(), "GetService" | "GetServices" | "GetRequiredService"))?
+        .type_arguments()
+        .pop()
 }
 
 /// Autofac's `RegisterType<C>().As<I>()` and Ninject's `Bind<I>().To<C>()`.
@@ -194,6 +210,7 @@ fn fluent_registration(code: &Code, call: &Call, step: &Step) -> Option<Registra
         class,
         certainty: step.certainty.clone(),
         place: call.place(),
+        is_in_branch: step.is_in_branch,
         key: None,
         lifetime: String::new(),
         is_forward: false,

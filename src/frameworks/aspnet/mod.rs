@@ -12,6 +12,7 @@ mod mediator;
 mod middleware;
 mod minimal;
 mod pages;
+mod reflection;
 mod setup;
 mod validation;
 mod workers;
@@ -113,6 +114,10 @@ impl Framework for AspNet<'_> {
             acts.extend(self.validators.on_call(situation, &call));
         }
         acts
+    }
+
+    fn holds(&self, situation: &Situation, condition: Expr) -> Option<bool> {
+        reflection::holds(situation, condition)
     }
 
     fn on_loop(&self, situation: &Situation, iterable: Expr) -> Vec<Act> {

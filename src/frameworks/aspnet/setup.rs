@@ -35,6 +35,8 @@ pub struct Setup(Vec<Step>);
 pub struct Step {
     pub at: Expr,
     pub certainty: Certainty,
+    /// Whether it stands under an `if`, however sure that is to hold.
+    pub is_in_branch: bool,
     /// The type arguments of the helper method that it is in.
     bindings: Bindings,
 }
@@ -51,7 +53,7 @@ impl Setup {
         let mut walk = Walk { code, steps: Vec::new(), entered: FxHashSet::default() };
         let is_deployed = code.applications.is_deployed(program, application);
         if is_deployed {
-            walk.enter(application, &Certainty::Sure, Bindings::default(), 0);
+            walk.start(application);
         }
         let is_part = |def: Def| {
             let is_own = code.applications.anchor(program, def) == application;
@@ -80,7 +82,7 @@ impl Setup {
             .filter(|&def| program[def].kind == UnitKind::Method && !code.is_test(def) && is_part(def));
         let mut hooks: Vec<Def> = methods.filter(|&def| is_called_by_host(def)).collect();
         hooks.sort_by_key(|&def| code.applications.anchor(program, def) == application);
-        hooks.into_iter().for_each(|hook| walk.enter(hook, &Certainty::Sure, Bindings::default(), 0));
+        hooks.into_iter().for_each(|hook| walk.start(hook));
         Setup(walk.steps)
     }
 
@@ -113,11 +115,18 @@ impl Step {
 }
 
 impl Walk<'_> {
-    fn enter(&mut self, function: Def, certainty: &Certainty, bindings: Bindings, depth: u32) {
+    fn start(&mut self, function: Def) {
+        if let Some(at) = self.code.body(function) {
+            let host = Step { at, certainty: Certainty::Sure, is_in_branch: false, bindings: Bindings::default() };
+            self.enter(function, &host, Bindings::default(), 0);
+        }
+    }
+
+    fn enter(&mut self, function: Def, caller: &Step, bindings: Bindings, depth: u32) {
         let Some(body) = self.code.body(function) else { return };
         if depth < MAX_DEPTH && self.entered.len() < MAX_FUNCTIONS && self.entered.insert((function, bindings.clone()))
         {
-            self.visit(&Step { at: body, certainty: certainty.clone(), bindings }, depth);
+            self.visit(&Step { at: body, bindings, ..caller.clone() }, depth);
         }
     }
 
@@ -126,8 +135,14 @@ impl Walk<'_> {
             let code = self.code;
             let call = code.call(here.at);
             for (node, certainty) in parts(code, here.at, call.as_ref()) {
+                let is_in_branch = here.is_in_branch || matches!(code.node(here.at), Node::If { .. });
                 self.visit(
-                    &Step { at: node, certainty: weaker(&here.certainty, &certainty), bindings: here.bindings.clone() },
+                    &Step {
+                        at: node,
+                        certainty: weaker(&here.certainty, &certainty),
+                        is_in_branch,
+                        bindings: here.bindings.clone(),
+                    },
                     depth,
                 );
             }
@@ -147,7 +162,7 @@ impl Walk<'_> {
                     .iter()
                     .map(|parameter| Ty::Parameter(target, parameter.name))
                     .collect();
-                self.enter(target, &here.certainty, Bindings::of(parameters, &here.types(code, &call)), depth + 1);
+                self.enter(target, here, Bindings::of(parameters, &here.types(code, &call)), depth + 1);
             }
         });
     }

@@ -56,6 +56,7 @@ pub fn of_call(table: &[Row], situation: &Situation, call: &Call, fill: impl Fn(
     let argument =
         |position: usize| call.arguments.get(position, "sql").map(|at| situation.value(at)).unwrap_or_default();
     match row.does {
+        Does::Sql(position) if call.arguments.get(position, "sql").is_none() => Vec::new(),
         Does::Sql(position) => sql::acts(&argument(position).text()),
         Does::On(kind, position) => {
             let subject = if let Value::Text(text) = argument(position) { fill(&text) } else { String::new() };

@@ -176,7 +176,9 @@ impl Resolver<'_> {
         if found.is_empty() && rules.has(Features::MEMBERS_IN_SCOPE) {
             let hierarchy = self.hierarchy(ty);
             let inherited = hierarchy.ancestors.iter().filter_map(Ty::def).map(accepted);
-            found = inherited.flatten().filter(|&def| !program[def].is(Modifiers::PRIVATE)).take(1).collect();
+            // A library's description leaves modifiers out, which C# would take as private.
+            let is_inherited = |&def: &Def| program.is_library(def) || !program[def].is(Modifiers::PRIVATE);
+            found = inherited.flatten().filter(is_inherited).take(1).collect();
         }
         match found.first() {
             None => None,

@@ -24,8 +24,11 @@ const RUNS: &[&str] = &["ExecuteReader*", "ExecuteNonQuery*", "ExecuteScalar*", 
 pub fn of_call(situation: &Situation, call: &Call) -> Vec<Act> {
     let code = situation.code;
     let is_command = |path: &str| path.contains("Command") || path.contains("DataAdapter");
-    let Some(receiver) =
-        call.receiver().filter(|_| is_among(call.name(), RUNS) && call.site.library().is_some_and(is_command))
+    let holds_command = |receiver: Expr| {
+        call.site.library().is_some_and(is_command)
+            || code.call(code.through_local(receiver)).is_some_and(|made| made.name() == "CreateCommand")
+    };
+    let Some(receiver) = call.receiver().filter(|&receiver| is_among(call.name(), RUNS) && holds_command(receiver))
     else {
         return Vec::new();
     };

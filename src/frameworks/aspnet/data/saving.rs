@@ -4,6 +4,7 @@ use super::model::CONTEXTS;
 use super::queries::{REPOSITORIES, argument_of, receiver_type};
 use super::{Application, Data};
 use crate::frameworks::act::{Act, Hop};
+use crate::frameworks::aspnet::container::asked_service;
 use crate::frameworks::code::{Call, Code, Place};
 use crate::frameworks::context::Situation;
 use crate::frameworks::uses::is_among;
@@ -91,7 +92,8 @@ fn interceptors(code: &Code, application: &Application, contexts: &[Def]) -> Vec
     for (addition, argument) in
         additions.flat_map(|call| call.arguments.positional().map(move |argument| (call, argument)))
     {
-        let ty = code.ty(code.through_local(argument));
+        let argument = code.through_local(argument);
+        let ty = &asked_service(code, argument).unwrap_or(code.ty(argument).clone());
         if code.own_class(ty).is_some() {
             found.push((ty.clone(), addition.place()));
         } else if let Some(service) = code.resolver.simple_name(ty.parts().first().unwrap_or(ty)) {

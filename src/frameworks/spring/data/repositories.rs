@@ -98,7 +98,7 @@ pub fn of_method(entities: &Entities, situation: &Situation) -> Vec<Act> {
                 .unwrap_or_default()
                 .replace("#{#entityName}", &entities.entity(class).name);
             let is_native = query.name == "NativeQuery"
-                || !query.path.contains("jpa") && query.path != "Query"
+                || [".jdbc.", ".r2dbc.", ".cassandra."].iter().any(|store| query.path.contains(store))
                 || query.get(&["nativeQuery"]).is_some_and(|flag| matches!(code.value(flag), Value::Bool(true)));
             if is_native { sql::acts(&text) } else { jpa::query(entities, &text, loads) }
         }
