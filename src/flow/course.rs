@@ -24,6 +24,8 @@ pub struct Course<'s> {
 enum Evidence {
     Touched(Touch),
     Read,
+    /// It is about no one entity, and so has no name.
+    Flush,
 }
 
 /// An instance that is about to be visited, and its caller.
@@ -76,10 +78,16 @@ impl<'s> Course<'s> {
     pub fn counts(&self, access: &Access, standing: Standing) -> bool {
         let knows = |evidence| self.knows(&access.entity.name, evidence, standing);
         let [made, taken, changed] = [Touch::Made, Touch::Taken, Touch::Changed].map(Evidence::Touched);
+        let [is_stored, is_unstored] = [Touch::Stored, Touch::Unstored].map(|how| knows(Evidence::Touched(how)));
         match access.need {
             Need::Nothing => true,
             Need::Made => knows(made) || knows(taken),
             Need::Changed => knows(Evidence::Read) && knows(changed),
+            Need::Flushed => self.knows("", Evidence::Flush, standing),
+            Need::MadeAndFlushed => knows(made) && self.knows("", Evidence::Flush, standing),
+            Need::MadeOrUnread | Need::ReadOrUnmade if is_stored != is_unstored => {
+                is_stored == (access.need == Need::ReadOrUnmade)
+            }
             Need::MadeOrUnread => knows(made) || knows(taken) || !knows(Evidence::Read),
             Need::ReadOrUnmade => knows(Evidence::Read) || knows(taken) || !knows(made),
         }
@@ -132,6 +140,9 @@ impl<'s> Course<'s> {
                                     queue(caller, target);
                                 }
                             }
+                        }
+                        Action::Flush => {
+                            self.evidence.entry(("", Evidence::Flush)).or_insert(standing);
                         }
                         Action::Data(access) if access.operation == Operation::Read => {
                             self.evidence.entry((&access.entity.name, Evidence::Read)).or_insert(standing);

@@ -2,7 +2,7 @@
 
 use super::applications::Applications;
 use super::uses::Uses;
-use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, Ty};
+use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
 use crate::model::facts::{Modifiers, Node, NodeId, NodeList};
 use crate::model::index::{FileLabel, UnitKind};
 use crate::model::{Family, Name, name};
@@ -167,6 +167,21 @@ impl<'a> Code<'a> {
         Some(Call { code: self, at, site, arguments: Arguments { code: self, owner: at.owner, list } })
     }
 
+    /// The call that a site in the file of `beside` is. A reference to a method is one without arguments.
+    pub fn call_of(&'a self, beside: Def, site: &'a Site) -> Option<Call<'a>> {
+        let at = Expr { owner: beside.sibling(site.owner), node: site.node };
+        match self.node(at) {
+            _ if site.kind != SiteKind::Call => None,
+            Node::MethodReference { .. } => Some(Call {
+                code: self,
+                at,
+                site,
+                arguments: Arguments { code: self, owner: at.owner, list: NodeList::default() },
+            }),
+            _ => self.call(at),
+        }
+    }
+
     pub fn calls_inside(&'a self, at: Expr) -> impl Iterator<Item = Call<'a>> {
         self.inside(at).filter_map(|inner| self.call(inner))
     }
@@ -310,8 +325,11 @@ impl<'a> Call<'a> {
 
     /// The expression before the dot.
     pub fn receiver(&self) -> Option<Expr> {
-        let Node::Call { callee, .. } = self.code.node(self.at) else { return None };
-        let Node::Member { object, .. } = self.code.node(self.at.with(callee)) else { return None };
+        let member = match self.code.node(self.at) {
+            Node::Call { callee, .. } => self.code.node(self.at.with(callee)),
+            other => other,
+        };
+        let (Node::Member { object, .. } | Node::MethodReference { object, .. }) = member else { return None };
         Some(self.at.with(object))
     }
 

@@ -103,6 +103,31 @@ pub fn of_branch(code: &Code, at: Expr) -> Option<Check> {
     Some(check)
 }
 
+/// The guard that a `throw` is where nothing before it applied: as the default case of a switch, or
+/// after a search that returns what it finds.
+pub fn of_last_resort(code: &Code, at: Expr) -> Option<Check> {
+    let facts = code.program.facts(at.owner);
+    let last_in = |node| match facts[node] {
+        Node::Block(list) | Node::Sequence(list) => facts[list].last().copied(),
+        _ => Some(node),
+    };
+    let last = match code.node(at) {
+        Node::Switch { cases, .. } => facts[cases].iter().find_map(|&case| match facts[case] {
+            Node::Case { patterns, guard: None, body, .. }
+                if facts[patterns].iter().all(|&pattern| facts[pattern] == Node::Missing) =>
+            {
+                last_in(body)
+            }
+            _ => None,
+        })?,
+        _ => last_in(at.node).filter(|&last| {
+            code.body(at.owner) == Some(at) && matches!(facts[last], Node::Throw(_)) && !code.returned(at).is_empty()
+        })?,
+    };
+    matches!(facts[last], Node::Throw(Some(_)))
+        .then(|| Check::quoting(code, GuardKind::Condition, at.owner, vec![facts.span(last)]))
+}
+
 /// Go's `if err != nil` checks nothing of its own.
 fn is_error_passed_on(code: &Code, condition: Expr) -> bool {
     matches!(code.node(condition), Node::Binary { op: BinaryOp::NotEqual, left, .. } if matches!(code.node(condition.with(left)), Node::Name(name) if name == "err"))
@@ -155,7 +180,8 @@ fn is_refusal(code: &Code, value: Expr) -> bool {
             call.arguments.at(0).filter(|_| matches!(call.name(), "FromResult" | "just" | "completedFuture"))
         });
     }
-    names_error_status(code, value)
+    // A bare status is only a value, as in a table from exceptions to statuses.
+    !matches!(code.node(value), Node::Member { .. } | Node::Name(_)) && names_error_status(code, value)
 }
 
 /// Whether an expression sets an HTTP status of 400 or more.

@@ -88,7 +88,8 @@ pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
     {
         for def in project.program.defs_in(file as u32).filter(|&def| could_be_root(project, def)) {
             let unit = project.unit(def);
-            if !used.contains(&unit.id) && !(unit.is_test && used_by_tests.contains(&unit.id)) {
+            let is_used = used.contains(&unit.id) || (unit.is_test && used_by_tests.contains(&unit.id));
+            if !is_used {
                 entry_points.push(EntryPoint {
                     kind: EntryKind::Root,
                     unit: unit.id,

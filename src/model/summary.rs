@@ -164,6 +164,9 @@ pub enum Need {
     MadeOrUnread,
     /// The flow reads it or takes one from the request, or else does not make one.
     ReadOrUnmade,
+    /// The flow saves its changes at some point.
+    Flushed,
+    MadeAndFlushed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -174,6 +177,10 @@ pub enum Touch {
     Taken,
     /// A field of one that is not new is set.
     Changed,
+    /// The flow refuses one that has an id, so what it saves is new.
+    Unstored,
+    /// The flow refuses one without an id, so what it saves is stored already.
+    Stored,
 }
 
 worded! {

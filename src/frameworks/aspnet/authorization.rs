@@ -12,6 +12,9 @@ const ANTIFORGERY: &[&str] = &["ValidateAntiForgeryToken", "AutoValidateAntiforg
 
 pub fn checks(endpoint: &Endpoint) -> Vec<Act> {
     let code = endpoint.code;
+    if let Some(configuration) = endpoint.entry.class.and_then(|class| super::fast::configuration(code, class)) {
+        return super::fast::authorization(code, configuration);
+    }
     let attributes = endpoint.attributes();
     let conventions: Vec<Call> = endpoint.conventions.iter().copied().chain(page_conventions(endpoint)).collect();
     let is_open = attributes.iter().any(|attribute| attribute.name == "AllowAnonymous")

@@ -37,6 +37,8 @@ pub enum Kind {
     Minimal,
     /// A classic `IHttpHandler`.
     Raw,
+    /// A class of FastEndpoints.
+    Fast,
 }
 
 struct Filter {
@@ -52,12 +54,13 @@ impl<'a> Endpoint<'a> {
             None => Kind::Minimal,
             Some(class) if code.extends(class, &["PageModel"]).is_some() => Kind::Page,
             Some(class) if code.extends(class, super::handlers::BASES).is_some() => Kind::Raw,
+            Some(class) if super::fast::configuration(code, class).is_some() => Kind::Fast,
             Some(_) => Kind::Action,
         };
         let mappings: &[&str] = match kind {
             Kind::Action => &["MapControllers", "MapControllerRoute", "MapDefaultControllerRoute"],
             Kind::Page => &["MapRazorPages"],
-            Kind::Minimal | Kind::Raw => &[],
+            Kind::Minimal | Kind::Raw | Kind::Fast => &[],
         };
         let on_all = setup
             .calls(code)
@@ -146,7 +149,11 @@ impl<'a> Endpoint<'a> {
             })
         };
         let applies = matches!(self.kind, Kind::Action | Kind::Page);
-        self.setup.named(code, &["Add", "AddService"]).filter(move |(call, _)| applies && is_on_filters(call))
+        let is_page = self.kind == Kind::Page;
+        let additions = self.setup.named(code, &["Add", "AddService", "ConfigureFilter"]);
+        additions.filter(
+            move |(call, _)| if call.name() == "ConfigureFilter" { is_page } else { applies && is_on_filters(call) },
+        )
     }
 
     pub fn action_filter_methods(&self) -> Vec<Def> {
@@ -186,7 +193,7 @@ pub fn around(endpoint: &Endpoint, binding: Vec<Act>) -> Around {
     let (entering, left): (&[&str], &[&str]) = match endpoint.kind {
         Kind::Action => (BEFORE_ACTION, &["OnActionExecuted"]),
         Kind::Page => (BEFORE_PAGE, &["OnPageHandlerExecuted"]),
-        Kind::Minimal | Kind::Raw => {
+        Kind::Minimal | Kind::Raw | Kind::Fast => {
             return Around {
                 before: binding.into_iter().chain(endpoint_filters(endpoint)).collect(),
                 after: Vec::new(),

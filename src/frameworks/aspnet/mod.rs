@@ -5,6 +5,7 @@ mod container;
 mod controllers;
 mod conventions;
 mod data;
+mod fast;
 mod filters;
 mod handlers;
 mod libraries;
@@ -27,7 +28,7 @@ use super::context::Situation;
 use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
 use super::{Framework, effects, subscriptions};
-use crate::link::{Def, Site, SiteKind};
+use crate::link::{Def, Site};
 use crate::model::Family;
 
 const FRAMEWORK: &str = "aspnet";
@@ -75,6 +76,7 @@ impl Framework for AspNet<'_> {
         let mut entries = controllers::entries(code);
         entries.extend(pages::entries(code));
         entries.extend(minimal::API.entries(code));
+        entries.extend(fast::entries(code));
         entries.extend(handlers::entries(code));
         entries.extend(workers::entries(code));
         entries
@@ -103,8 +105,7 @@ impl Framework for AspNet<'_> {
 
     fn on_site(&self, situation: &Situation, site: &Site) -> Vec<Act> {
         let mut acts: Vec<Act> = self.data.entities.touch(situation, site).into_iter().collect();
-        let at = Expr { owner: situation.def.sibling(site.owner), node: site.node };
-        let Some(call) = self.code.call(at).filter(|_| site.kind == SiteKind::Call) else { return acts };
+        let Some(call) = self.code.call_of(situation.def, site) else { return acts };
         let application = self.application(situation.context.application);
         acts.extend(subscriptions::announce(situation, &call, |class| application.mediator.awaits(class)));
         acts.extend(self.data.on_call(situation, &call, application));

@@ -52,7 +52,9 @@ impl Validators {
         let classes = code.concrete_types(Family::CSharp).filter(|&class| !code.is_test(class));
         Validators(
             classes
-                .filter_map(|class| Some((code.extends(class, &["AbstractValidator"])?.parts().at(0), class)))
+                .filter_map(|class| {
+                    Some((code.extends(class, &["AbstractValidator", "Validator"])?.parts().at(0), class))
+                })
                 .collect(),
         )
     }
@@ -76,6 +78,9 @@ impl Validators {
             .chain(properties.iter().map(|&property| code.resolver.value_type(property)))
             .collect();
         let mut acts = Vec::new();
+        if endpoint.kind == Kind::Fast {
+            return models.iter().flat_map(|model| self.of_model(code, endpoint.entry.application, model)).collect();
+        }
         if !is_verdict_used(endpoint) {
             return acts;
         }

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::frameworks::act::Act;
-use crate::frameworks::code::{Code, Expr};
+use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::context::Situation;
+use crate::frameworks::guards;
 use crate::frameworks::values::Value;
 use crate::link::{Def, Meaning, Site, SiteKind, Ty};
 use crate::model::Name;
-use crate::model::facts::{Modifiers, Node};
+use crate::model::facts::{BinaryOp, Literal, Modifiers, Node};
 use crate::model::index::UnitKind;
 use crate::model::summary::{Access, Entity, Need, Operation, Touch};
 
@@ -125,6 +126,26 @@ impl Entities {
         }
     }
 
+    /// What `if (order.getId() != null) throw …` at the top of a method shows of what the flow saves.
+    pub fn id_checks(&self, situation: &Situation) -> Vec<Act> {
+        let code = situation.code;
+        let Some((body, Node::Block(statements))) = code.body(situation.def).map(|body| (body, code.node(body))) else {
+            return Vec::new();
+        };
+        let check = |statement: Expr| {
+            let Node::If { condition, otherwise: None, .. } = code.node(statement) else { return None };
+            let Node::Binary { op, left, right } = code.node(body.with(condition)) else { return None };
+            let id = code.call(body.with(left)).filter(|call| {
+                matches!(call.name(), "getId" | "id") && code.node(body.with(right)) == Node::Literal(Literal::Null)
+            })?;
+            let holder = code.program[code.own_class(code.ty(id.receiver()?))?].name;
+            let name = holder.trim_end_matches("DTO").trim_end_matches("Dto").to_owned();
+            let how = if op == BinaryOp::Equal { Touch::Stored } else { Touch::Unstored };
+            guards::of_branch(code, statement).map(|_| Act::Touch(Entity { name, table: None }, how))
+        };
+        code.list(body.owner, statements).filter_map(check).collect()
+    }
+
     /// What a site shows of the entities that a flow makes or changes.
     pub fn touch(&self, situation: &Situation, site: &Site) -> Option<Act> {
         let (code, program) = (situation.code, situation.code.program);
@@ -132,13 +153,18 @@ impl Entities {
         if self.0.is_empty() {
             return None;
         }
-        if site.kind == SiteKind::Call && makes_object(code, at) {
-            return self.of(&situation.ty(at)).map(|class| Act::Touch(self.entity(class), Touch::Made));
+        if site.kind == SiteKind::Call && (makes_object(code, at) || maps_object(code, at)) {
+            let how = if makes_object(code, at) { Touch::Made } else { Touch::Taken };
+            return self.of(&situation.ty(at)).map(|class| Act::Touch(self.entity(class), how));
+        }
+        if let Some(filled) = code.call_of(situation.def, site).and_then(|call| filled_by(code, &call)) {
+            let class = self.of(&situation.ty(filled)).filter(|_| origin(code, filled) != Some(Origin::New))?;
+            return Some(Act::Touch(self.entity(class), Touch::Changed));
         }
         let class = self.of(&situation.concrete(&site.receiver))?;
         let changes = match (site.kind, site.targets()) {
             (SiteKind::Write, _) => true,
-            (SiteKind::Call, [method]) => {
+            (SiteKind::Call | SiteKind::Callback, [method]) => {
                 program[*method].kind == UnitKind::Method && changes_own_state(code, *method, 0)
             }
             _ => false,
@@ -158,38 +184,69 @@ enum Origin {
 fn origin(code: &Code, at: Expr) -> Option<Origin> {
     const LOADERS: &[&str] =
         &["find", "getOne", "getById", "getReference", "getSingleResult", "Find", "First", "Single", "GetById"];
-    let of_value = |value: Value| {
-        let Value::Made(made, _) = value else { return None };
+    let of_maker = |made: Expr| {
         let mut chain = std::iter::successors(code.call(made), |call| {
             call.receiver_call().filter(|_| !matches!(call.name(), "orElse" | "orElseGet" | "map"))
         });
-        let is_loaded = chain.any(|call| LOADERS.iter().any(|start| call.name().starts_with(start)));
-        if makes_object(code, made) { Some(Origin::New) } else { is_loaded.then_some(Origin::Loaded) }
+        // One that is given an id may stand for a stored row.
+        let is_given_id = || code.calls_on(made).iter().any(|call| matches!(call.name(), "setId" | "id"));
+        match makes_object(code, made) {
+            true => (!is_given_id()).then_some(Origin::New),
+            false => {
+                chain.any(|call| LOADERS.iter().any(|start| call.name().starts_with(start))).then_some(Origin::Loaded)
+            }
+        }
     };
-    let origins = code.solve(|evaluator| Some(of_value(evaluator.value(at))));
+    let source = code.through_local(at);
+    if code.call(source).is_some_and(|call| call.site.targets().iter().all(|&target| code.body(target).is_none())) {
+        return of_maker(source);
+    }
+    let origins = code
+        .solve(|evaluator| Some(if let Value::Made(made, _) = evaluator.value(at) { of_maker(made) } else { None }));
     origins.first().copied().flatten().filter(|&first| origins.iter().all(|&other| other == Some(first)))
 }
 
-/// Whether a call gives a new object: a construction, a generated builder, or a mapper without source.
+/// Whether a call gives a new object: a construction, or a generated builder.
 fn makes_object(code: &Code, at: Expr) -> bool {
     let Some(call) = code.call(at) else { return false };
     let program = code.program;
-    let is_generated_mapper = |target: Def| {
-        program[target].body.is_none()
-            && program
-                .owner(target)
-                .is_some_and(|owner| program[owner].name.ends_with("Mapper") && program[target].name.starts_with("to"))
-    };
     match (code.node(at), call.site.targets()) {
-        (Node::New { .. }, _) => true,
-        (_, [target]) => {
+        (Node::Call { callee, .. }, [target]) => {
             let constructs = program[*target].kind.is_type() || program[*target].kind == UnitKind::Constructor;
-            let is_delegation = matches!(code.node(at), Node::Call { callee, .. } if matches!(code.node(at.with(callee)), Node::This | Node::Super));
-            (constructs && !is_delegation)
-                || (program[*target].is(Modifiers::IMPLICIT) && call.name() == "build")
-                || is_generated_mapper(*target)
+            let is_delegation = matches!(code.node(at.with(callee)), Node::This | Node::Super);
+            (constructs && !is_delegation) || (program[*target].is(Modifiers::IMPLICIT) && call.name() == "build")
         }
-        _ => matches!(call.name(), "Map" | "Adapt") && call.arguments.positional().count() <= 1,
+        (node, _) => matches!(node, Node::New { .. }),
+    }
+}
+
+/// Whether a call goes to a mapper whose code is a library's, or is generated from its interface.
+fn is_mapper(code: &Code, call: &Call) -> bool {
+    match call.site.targets() {
+        [target] => {
+            code.body(*target).is_none()
+                && code.program.owner(*target).is_some_and(|owner| code.program[owner].name.ends_with("Mapper"))
+                && call.name().starts_with("to")
+        }
+        _ => matches!(call.name(), "Map" | "Adapt"),
+    }
+}
+
+/// Whether a call copies one object into a new one, id and all.
+fn maps_object(code: &Code, at: Expr) -> bool {
+    code.call(at).is_some_and(|call| is_mapper(code, &call) && call.arguments.positional().count() <= 1)
+}
+
+/// The object that a mapper or binder copies values into.
+fn filled_by(code: &Code, call: &Call) -> Option<Expr> {
+    match call.name() {
+        "TryUpdateModelAsync" | "TryUpdateModel" | "UpdateModel" | "partialUpdate"
+            if call.site.targets().iter().all(|&target| code.body(target).is_none()) =>
+        {
+            call.arguments.at(0)
+        }
+        "Map" | "copyProperties" if call.site.targets().is_empty() => call.arguments.at(1),
+        _ => None,
     }
 }
 

@@ -11,6 +11,7 @@ mod jaxrs;
 mod libraries;
 mod listeners;
 mod messaging;
+mod openapi;
 mod pointcut;
 mod properties;
 mod routes;
@@ -22,13 +23,13 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 use super::act::{Act, Around};
-use super::code::{Code, Expr};
+use super::code::Code;
 use super::context::Situation;
 use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
 use super::subscriptions::{self, Subscription};
 use super::{Framework, effects};
-use crate::link::{Def, Site, SiteKind, Ty};
+use crate::link::{Def, Site, Ty};
 use crate::model::Family;
 
 const FRAMEWORK: &str = "spring";
@@ -39,6 +40,7 @@ pub struct Spring<'a> {
     declared: beans::Declared,
     applications: FxHashMap<Def, OnceLock<Application>>,
     data: data::Data,
+    operations: openapi::Operations,
     brokers: OnceLock<messaging::Brokers>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Spring<'a> {
             declared: beans::Declared::find(code),
             applications: code.applications.anchors(Family::Java).map(|anchor| (anchor, OnceLock::new())).collect(),
             data: data::Data::new(code),
+            operations: openapi::Operations::read(code),
             brokers: OnceLock::new(),
         }
     }
@@ -98,7 +101,9 @@ impl Framework for Spring<'_> {
             }
             for application in self.applications_with(class) {
                 let settings = &self.environment(application).settings;
-                let routes = routes::of(code, class, settings).into_iter().chain(jaxrs::routes(code, class, settings));
+                let routes = routes::of(code, class, settings, &self.operations)
+                    .into_iter()
+                    .chain(jaxrs::routes(code, class, settings));
                 let found = routes.chain(listeners::of(code, class, settings));
                 entries.extend(found.map(|entry| Entry { application, class: Some(class), ..entry }));
             }
@@ -138,6 +143,7 @@ impl Framework for Spring<'_> {
     fn around(&self, situation: &Situation) -> Around {
         let mut around = self.proxy(situation);
         around.before.extend(self.data.declared_query(situation));
+        around.before.extend(self.data.entities.id_checks(situation));
         around
             .before
             .extend(libraries::declared_request(situation, &self.environment(situation.context.application).settings));
@@ -152,8 +158,7 @@ impl Framework for Spring<'_> {
 
     fn on_site(&self, situation: &Situation, site: &Site) -> Vec<Act> {
         let mut acts: Vec<Act> = self.data.entities.touch(situation, site).into_iter().collect();
-        let at = Expr { owner: situation.def.sibling(site.owner), node: site.node };
-        let Some(call) = self.code.call(at).filter(|_| site.kind == SiteKind::Call) else { return acts };
+        let Some(call) = self.code.call_of(situation.def, site) else { return acts };
         let is_awaited = |class: &Ty| {
             let listeners = &self.application(situation.context.application).listeners;
             listeners.iter().any(|listener| listener.message.def() == class.def())

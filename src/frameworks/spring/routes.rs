@@ -1,6 +1,7 @@
 //! The request mappings of Spring MVC and WebFlux controllers.
 
 use super::FRAMEWORK;
+use super::openapi::Operations;
 use crate::frameworks::code::{Annotation, Code};
 use crate::frameworks::entry::{ANY_METHOD, Entry, join_path};
 use crate::frameworks::settings::Settings;
@@ -37,7 +38,7 @@ pub fn context_path(settings: &Settings) -> String {
     keys.into_iter().find_map(|key| settings.get(key)).unwrap_or_default()
 }
 
-pub fn of(code: &Code, class: Def, settings: &Settings) -> Vec<Entry> {
+pub fn of(code: &Code, class: Def, settings: &Settings, operations: &Operations) -> Vec<Entry> {
     if !is_controller(code, class) {
         return Vec::new();
     }
@@ -47,6 +48,14 @@ pub fn of(code: &Code, class: Def, settings: &Settings) -> Vec<Entry> {
     let mut entries = Vec::new();
     for handler in code.methods(class) {
         let Some(mapping) = code.with_bases(handler).find_map(|method| code.annotation(method, MAPPINGS)) else {
+            if let Some(operation) = operations.of(code, class, handler) {
+                let paths = paths(code, on_class.as_ref(), settings)
+                    .into_iter()
+                    .map(|prefix| join_path([base.as_str(), &prefix, &operation.path]));
+                entries.extend(
+                    paths.map(|path| Entry::http(FRAMEWORK, handler, code.place_of(handler), &operation.method, path)),
+                );
+            }
             continue;
         };
         let place = if mapping.at.owner == handler { code.place(mapping.at) } else { code.place_of(handler) };

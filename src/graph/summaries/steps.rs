@@ -13,6 +13,7 @@ use crate::link::{Def, Outcome, Site, SiteKind};
 use crate::model::facts::{BinaryOp, Facts, Modifiers, Node, NodeId};
 use crate::model::index::{EdgeKind, GapReason, UnitKind};
 use crate::model::summary::{self, Action, Certainty, Guard, Instance, Scope, ScopeKind, Step, Summary, Target};
+use crate::model::{Name, Span};
 
 pub(super) struct StepWriter<'a> {
     project: &'a Project<'a>,
@@ -133,13 +134,13 @@ impl<'a> StepWriter<'a> {
             }
             Node::If { condition, then, otherwise } => {
                 self.visit(condition);
-                self.branch_guard(node);
+                self.note_guard(guards::of_branch(self.situation.code, self.at(node)));
                 self.within(ScopeKind::If, condition, [then]);
                 self.within(ScopeKind::Unless, condition, otherwise);
             }
             Node::Binary { op: BinaryOp::Coalesce, left, right } => {
                 self.visit(left);
-                self.branch_guard(node);
+                self.note_guard(guards::of_branch(self.situation.code, self.at(node)));
                 self.within(ScopeKind::Unless, left, [right]);
             }
             Node::Case { patterns, guard, body, .. } => {
@@ -160,24 +161,46 @@ impl<'a> StepWriter<'a> {
                 self.within(ScopeKind::Loop, iterable, [body]);
             }
             Node::Catch { pattern, body } => self.within(ScopeKind::Catch, pattern, [body]),
+            Node::MethodReference { object, name } if !self.sites.contains_key(&node) => {
+                self.visit(object);
+                self.library_reference(node, object, name);
+            }
+            Node::Block(_) | Node::Switch { .. } => {
+                facts.for_each_child(node, |child| self.visit(child));
+                self.note_guard(guards::of_last_resort(self.situation.code, self.at(node)));
+            }
             // A lambda that serves as a handler runs later, as a unit of its own.
             Node::Lambda(_) if self.project.handlers.is_handler(self.situation.def, facts.span(node)) => {}
             _ => facts.for_each_child(node, |child| self.visit(child)),
         }
     }
 
-    fn branch_guard(&mut self, node: NodeId) {
-        if let Some(check) = guards::of_branch(self.situation.code, self.at(node)) {
-            let line = check.lines.0;
-            self.acts([check.into()], Some(line));
-        }
+    fn note_guard(&mut self, check: Option<Check>) {
+        let line = check.as_ref().map(|check| check.lines.0);
+        self.acts(check.map(Act::Check), line);
+    }
+
+    /// `orders::save` has the effects that a call of it has.
+    fn library_reference(&mut self, node: NodeId, object: NodeId, name: Name) {
+        let code = self.situation.code;
+        let receiver = code.ty(self.at(object)).instance();
+        let outcome = Outcome::External(code.resolver.library_path(&receiver));
+        self.site(&Site {
+            node,
+            owner: self.situation.def.decl,
+            kind: SiteKind::Call,
+            name,
+            outcome,
+            receiver,
+            dispatches: false,
+        });
     }
 
     fn within(&mut self, kind: ScopeKind, subject: NodeId, parts: impl IntoIterator<Item = NodeId>) {
         let span = self.facts.span(subject);
         // A default case or an endless loop has nothing to quote.
         let is_bare = matches!(self.facts[subject], Node::Case { .. } | Node::Loop { .. } | Node::Missing);
-        let subject = if is_bare { crate::model::Span::new(span.start, span.start) } else { span };
+        let subject = if is_bare { Span::new(span.start, span.start) } else { span };
         self.open.push((Scope { parent: None, kind, line: self.facts.lines.first_line(span), subject }, None));
         parts.into_iter().for_each(|part| self.visit(part));
         self.open.pop();
@@ -208,7 +231,7 @@ impl<'a> StepWriter<'a> {
     fn site(&mut self, site: &Site) {
         let code = self.situation.code;
         let line = Some(self.facts.line(site.node));
-        let call = code.call(self.at(site.node)).filter(|_| site.kind == SiteKind::Call);
+        let call = code.call_of(self.situation.def, site);
         let via = match site.kind {
             SiteKind::Call => Some(EdgeKind::Call),
             SiteKind::Callback => Some(EdgeKind::Callback),
@@ -278,17 +301,19 @@ impl<'a> StepWriter<'a> {
         let is_write =
             self.sites.get(&site.node).is_some_and(|all| all.iter().any(|other| other.kind == SiteKind::Write));
         let mut targets = Vec::new();
-        let is_named = |hop: &Hop| hop.handler == Handler::Def(target);
-        hops.sort_by_key(|hop| !is_named(hop));
+
+        let runs_named =
+            |hop: &Hop| hop.handler == Handler::Def(target) && !matches!(hop.certainty, Certainty::Otherwise(_));
+        hops.sort_by_key(|hop| !runs_named(hop));
         // The method that the source names stays in the flow, even if another setting has it run.
-        if !hops.iter().any(|hop| is_named(hop) && !matches!(hop.certainty, Certainty::Otherwise(_))) {
+        if !hops.iter().any(runs_named) {
             let is_replaced =
                 self.project.program[target].body.is_some() && !self.project.program[target].is(Modifiers::ABSTRACT);
             let named = Instance { unit: self.project.id(target), context: Instance::PLAIN };
             targets.push(Target { instance: named, is_replaced, ..self.target(&Hop::to(target, via), None, false) });
         }
         for mut hop in hops {
-            if is_named(&hop) && !matches!(hop.certainty, Certainty::Otherwise(_)) {
+            if runs_named(&hop) {
                 hop = Hop { via, wired_at: None, detail: String::new(), ..hop };
             }
             targets.push(self.target_for(&hop, call, is_on_this, is_write));

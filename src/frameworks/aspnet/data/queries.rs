@@ -56,15 +56,7 @@ pub fn source(entities: &Entities, situation: &Situation, at: Expr) -> Option<De
     let code = situation.code;
     let is_later_link = code.call(code.through_local(at)).is_some_and(|link| link.site.targets().is_empty());
     let ty = situation.ty(at);
-    argument_of(entities, situation, &ty, SETS).or_else(|| {
-        argument_of(entities, situation, &ty, &["IQueryable"]).filter(|_| {
-            !is_later_link
-                && !matches!(
-                    code.meaning(at),
-                    Meaning::Local { .. } | Meaning::Parameter { .. } | Meaning::LambdaParameter { .. }
-                )
-        })
-    })
+    argument_of(entities, situation, &ty, if is_later_link { SETS } else { &["DbSet", "IDbSet", "IQueryable"] })
 }
 
 /// The type of the object that a call is made on.
@@ -212,9 +204,14 @@ fn project(
     let shape = code
         .own_class(projection)
         .or_else(|| code.own_class(projection.parts().last()?))
-        .filter(|_| depth < MAX_PROJECTION_DEPTH);
+        .filter(|shape| depth < MAX_PROJECTION_DEPTH && !entities.0.contains_key(shape));
     for member in shape.into_iter().flat_map(|shape| code.program.members_of(shape)) {
-        if let Some(related) = entities.related(class, &code.program[member].name) {
+        // `DepartmentName` stands for `Department.Name`, but `DepartmentId` is a column of its own.
+        let name = code.program[member].name;
+        let is_column = code.lineage(class).into_iter().any(|owner| !code.program.own_members(owner, name).is_empty());
+        let flattened =
+            entities.0[&class].relations.iter().find(|relation| !is_column && name.starts_with(relation.name.as_str()));
+        if let Some(related) = entities.related(class, &name).or(flattened.map(|relation| relation.target)) {
             reached.push(related);
             project(entities, situation, related, &code.resolver.value_type(member), depth + 1, reached);
         }
@@ -232,8 +229,8 @@ fn changed_collection(entities: &Entities, situation: &Situation, call: &Call) -
     let relation = entities.0.get(&holder)?.relations.iter().find(|relation| relation.target == item)?;
     let cause = format!("{}.{}", code.program[holder].name, relation.name);
     let need = match operation {
-        Create => Need::Made,
-        Delete if relation.cascades_deletes => Need::Nothing,
+        Create => Need::MadeAndFlushed,
+        Delete if relation.cascades_deletes => Need::Flushed,
         _ => return None,
     };
     Some(Act::Data(Access { entity: entities.entity(item), operation, need, cause }))

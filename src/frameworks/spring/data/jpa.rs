@@ -138,8 +138,7 @@ pub fn query(entities: &Entities, jpql: &str, loads: bool) -> Vec<Act> {
     let mut acts = Vec::new();
     let selected = jpql
         .split_whitespace()
-        .skip_while(|word| word.eq_ignore_ascii_case("select") || word.eq_ignore_ascii_case("distinct"))
-        .next()
+        .find(|word| !word.eq_ignore_ascii_case("select") && !word.eq_ignore_ascii_case("distinct"))
         .unwrap_or_default();
     for table in sql::tables(jpql) {
         let by_alias = || {
