@@ -23,6 +23,8 @@ pub struct Context {
     pub bypasses_proxy: bool,
     /// It is a property, and is being assigned.
     pub is_write: bool,
+    /// It runs for an exception handler, so its checks stop nothing.
+    pub is_after_failure: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +57,7 @@ impl Context {
             arguments: Vec::new(),
             bypasses_proxy: false,
             is_write: false,
+            is_after_failure: false,
         }
     }
 }

@@ -45,6 +45,8 @@ pub struct Provided {
     /// Where a container was told of it. `None` if no container is involved.
     pub place: Option<Place>,
     pub detail: String,
+    /// The method that gives it, if it is a lambda. Running it runs the code of that method.
+    pub lambda: Option<Def>,
 }
 
 /// What runs for a call of `target`.
@@ -81,7 +83,7 @@ impl Injection {
 
 impl Provided {
     fn constructed(class: Ty, certainty: Certainty) -> Provided {
-        Provided { class, certainty, place: None, detail: String::new() }
+        Provided { class, certainty, place: None, detail: String::new(), lambda: None }
     }
 
     pub fn hop(&self, method: Def) -> Hop {
@@ -139,7 +141,10 @@ impl Situation<'_> {
         }
         let in_class = |class: &Ty| class.def().and_then(|class| code.overrides.in_class(resolver, target, class));
         let provided = written.map(|at| self.classes_behind(framework, at)).unwrap_or_default();
-        let hops: Vec<Hop> = provided.iter().filter_map(|choice| Some(choice.hop(in_class(&choice.class)?))).collect();
+        let hops: Vec<Hop> = provided
+            .iter()
+            .filter_map(|choice| Some(choice.hop(choice.lambda.or_else(|| in_class(&choice.class))?)))
+            .collect();
         if !hops.is_empty() {
             return Dispatch::Hops(hops);
         }

@@ -16,6 +16,7 @@ pub mod guards;
 mod mains;
 mod paths;
 mod python;
+mod reflection;
 mod routers;
 mod settings;
 mod spring;
@@ -34,7 +35,7 @@ pub use entry::{Entry, Handler};
 pub use types::matching_part;
 pub use values::Value;
 
-use crate::link::{Def, Site};
+use crate::link::{Def, Site, Ty};
 use crate::model::Family;
 use crate::model::index::EdgeKind;
 use dispatch::{Injection, Provided};
@@ -51,6 +52,11 @@ pub trait Framework: Sync {
     /// The classes that an application's container may put in a place.
     fn provide(&self, _application: Def, _injection: &Injection) -> Vec<Provided> {
         Vec::new()
+    }
+
+    /// Whether some container has a lambda as its service of this type.
+    fn has_lambda_for(&self, _service: &Ty) -> bool {
+        false
     }
 
     /// What runs around a unit because of how it is declared: advice, a transaction, a query.

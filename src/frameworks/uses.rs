@@ -9,6 +9,7 @@ use super::code::{Call, Code, Expr};
 use crate::link::{Def, FileLinks, Meaning, Site, SiteKind};
 use crate::model::facts::{DeclId, Facts, Modifiers, Node, NodeId};
 use crate::model::index::UnitKind;
+use crate::model::summary::Certainty;
 use crate::model::{Family, Name, name};
 
 /// A file, and an index into its sites.
@@ -160,6 +161,19 @@ impl<'a> Code<'a> {
         };
         let calls = self.sites_of(at.owner).filter(|site| site.kind == SiteKind::Call);
         calls.filter_map(|site| self.call(at.with(site.node))).filter(is_chained).collect()
+    }
+
+    /// Whether an expression runs whenever its function does, or stands in a branch.
+    pub fn certainty_of(&self, at: Expr) -> Certainty {
+        let facts = self.program.facts(at.owner);
+        let holds_it = |node: NodeId| facts.span(node).contains(facts.span(at.node));
+        let is_branch_around = |outer: Expr| match self.node(outer) {
+            Node::If { then, otherwise, .. } => holds_it(then) || otherwise.is_some_and(holds_it),
+            Node::Case { body, .. } => holds_it(body),
+            _ => false,
+        };
+        let is_in_branch = self.body(at.owner).is_some_and(|body| self.inside(body).any(is_branch_around));
+        if is_in_branch { Certainty::Possible } else { Certainty::Sure }
     }
 
     /// Whether a unit only reads or sets fields, as an accessor or a plain constructor does.

@@ -197,6 +197,8 @@ worded! {
         Message = "message",
         /// A library calls the project back: an ORM's interceptor, a service that loads users.
         Hook = "hook",
+        /// A reflective call whose class and method name are known.
+        Reflection = "reflection",
         /// A type, field or variable is named.
         Reference = "reference",
         /// A field, property or variable is assigned.

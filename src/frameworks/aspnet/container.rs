@@ -135,7 +135,7 @@ fn resolve(code: &Code, registrations: &[Registration], wanted: &Ty, key: Option
             .collect::<Vec<_>>()
             .join(", ");
         if provided.iter().all(|other| other.class != class) {
-            provided.push(Provided { class, certainty, place: Some(known.place), detail });
+            provided.push(Provided { class, certainty, place: Some(known.place), detail, lambda: None });
         }
     }
     provided

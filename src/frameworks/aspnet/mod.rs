@@ -9,11 +9,11 @@ mod fast;
 mod filters;
 mod handlers;
 mod libraries;
+mod marks;
 mod mediator;
 mod middleware;
 mod minimal;
 mod pages;
-mod reflection;
 mod setup;
 mod validation;
 mod workers;
@@ -27,7 +27,7 @@ use super::code::{Code, Expr};
 use super::context::Situation;
 use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
-use super::{Framework, effects, subscriptions};
+use super::{Framework, effects, reflection, subscriptions};
 use crate::link::{Def, Site};
 use crate::model::Family;
 
@@ -111,6 +111,7 @@ impl Framework for AspNet<'_> {
         acts.extend(self.data.on_call(situation, &call, application));
         if site.targets().is_empty() {
             acts.extend(effects::of_call(libraries::TABLE, situation, &call, str::to_owned));
+            acts.extend(reflection::invocation(situation, &call));
             acts.extend(application.mediator.on_call(situation, &call));
             acts.extend(self.validators.on_call(situation, &call));
         }
@@ -118,7 +119,7 @@ impl Framework for AspNet<'_> {
     }
 
     fn holds(&self, situation: &Situation, condition: Expr) -> Option<bool> {
-        reflection::holds(situation, condition)
+        marks::holds(situation, condition)
     }
 
     fn on_loop(&self, situation: &Situation, iterable: Expr) -> Vec<Act> {
@@ -126,6 +127,10 @@ impl Framework for AspNet<'_> {
     }
 
     fn sinks(&self) -> Vec<&'static str> {
-        effects::sinks(libraries::TABLE).chain(["Send", "Publish"]).chain(data::COMMANDS.iter().copied()).collect()
+        effects::sinks(libraries::TABLE)
+            .chain(["Send", "Publish"])
+            .chain(reflection::INVOKERS)
+            .chain(data::COMMANDS.iter().copied())
+            .collect()
     }
 }

@@ -119,6 +119,9 @@ pub fn tables(sql: &str) -> Vec<Use> {
             _ => continue,
         };
         read_tables(&tokens[index + 1..], operation, is_list, &mut uses);
+        if before == "REPLACE" {
+            read_tables(&tokens[index + 1..], Operation::Update, false, &mut uses);
+        }
     }
     settle(uses, &tokens)
 }
@@ -207,6 +210,7 @@ mod tests {
         check("UPDATE o SET n = @n FROM orders o WHERE a IS DISTINCT FROM b", "update orders, read orders");
         check("select o from Order o left join fetch o.lines l where o.note = 'from x'", "read Order, read o.lines");
         check("delete from `order` where name = '{?}", "delete order");
+        check("replace into t values (1)", "create t, update t");
         check("select now()", "");
     }
 }

@@ -173,6 +173,10 @@ impl Spring<'_> {
         let bean = application.beans.of_class(class).or_else(|| {
             code.overrides.subtypes(class).iter().find_map(|&subclass| application.beans.of_class(subclass))
         });
+        // The method that implements it says all this again.
+        if declaration.body.is_none() && bean.and_then(Bean::def).is_some_and(|own| code.is_concrete(own)) {
+            return Around::default();
+        }
         // An annotation on a class holds for the methods that it declares, and for its subclasses'.
         let on_class = |names: &[&str]| {
             code.program

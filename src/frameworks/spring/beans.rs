@@ -9,7 +9,7 @@ use crate::frameworks::values::Value;
 use crate::frameworks::xml::{self, Element};
 use crate::link::{Def, Ty};
 use crate::model::Family;
-use crate::model::facts::Modifiers;
+use crate::model::facts::{Modifiers, Node};
 use crate::model::index::UnitKind;
 use crate::model::summary::Certainty;
 
@@ -42,6 +42,8 @@ pub struct Declared {
     pub xml: Vec<Element>,
     /// The roots of `web.xml` files.
     pub descriptors: Vec<Element>,
+    /// The types of the beans that are lambdas.
+    pub lambda_types: Vec<Ty>,
     pub web_filters: Vec<Def>,
     /// The methods that configure a security filter chain.
     pub security_chains: Vec<Def>,
@@ -95,15 +97,19 @@ impl Declared {
         let handled = methods().filter_map(|method| {
             Some(super::listeners::events(code, method, &code.annotation(method, &["ExceptionHandler"])?))
         });
+        let factories: Vec<Def> = methods().filter(|&method| code.annotation(method, &["Bean"]).is_some()).collect();
         Declared {
             descriptors: xml::roots(code, "web-app"),
             web_filters: own().filter(|&def| code.annotation(def, &["WebFilter"]).is_some()).collect(),
             security_chains: methods().filter(configures_security).collect(),
             handled_exceptions: handled.flatten().filter_map(|exception| code.own_class(&exception)).collect(),
             components: own().filter(|&def| program[def].kind.is_type()).filter(is_component).collect(),
-            factories: own()
-                .filter(|&def| program[def].kind == UnitKind::Method && code.annotation(def, &["Bean"]).is_some())
+            lambda_types: factories
+                .iter()
+                .filter(|&&factory| gives_lambda(code, factory))
+                .map(|&factory| code.resolver.result_type(factory))
                 .collect(),
+            factories,
             xml: xml::roots(code, "beans"),
         }
     }
@@ -116,6 +122,11 @@ impl Bean {
 
     pub fn is_active(&self) -> bool {
         !matches!(self.certainty, Certainty::Otherwise(_))
+    }
+
+    /// The `@Bean` method, if the bean is a lambda in it.
+    pub fn lambda(&self, code: &Code) -> Option<Def> {
+        self.factory.filter(|&factory| gives_lambda(code, factory))
     }
 
     /// The value of `@Order`. Without one it comes last.
@@ -136,6 +147,11 @@ impl Bean {
         self.names.extend(qualifier(code, &annotations));
         self
     }
+}
+
+fn gives_lambda(code: &Code, factory: Def) -> bool {
+    let mut returned = code.body(factory).into_iter().flat_map(|body| code.returned(body));
+    returned.any(|value| matches!(code.node(value), Node::Lambda(_) | Node::MethodReference { .. }))
 }
 
 pub fn order_of(code: &Code, def: Def) -> Option<i64> {
@@ -223,9 +239,9 @@ impl Beans {
         self.0.iter().filter(|bean| bean.names.iter().any(|own| own == name)).min_by_key(|bean| !bean.is_active())
     }
 
-    /// The beans of the project's classes that extend one of these library types, in their order.
+    /// The beans with code in the project that extend one of these library types, in their order.
     pub fn extending(&self, code: &Code, bases: &[&str]) -> Vec<&Bean> {
-        let is_own = |bean: &&Bean| bean.def().is_some_and(|class| !code.program.is_library(class));
+        let is_own = |bean: &&Bean| code.own_class(&bean.class).is_some() || bean.lambda(code).is_some();
         let mut found: Vec<&Bean> =
             self.0.iter().filter(is_own).filter(|bean| code.library_base(&bean.class, bases).is_some()).collect();
         found.sort_by_key(|bean| bean.order(code));
@@ -269,7 +285,13 @@ impl Beans {
                 Certainty::Otherwise(when) if active == 0 => (Certainty::Possible, when),
                 other => (other, String::new()),
             };
-            Provided { class: bean.class.clone(), certainty, place: Some(bean.place), detail }
+            Provided {
+                class: bean.class.clone(),
+                certainty,
+                place: Some(bean.place),
+                detail,
+                lambda: bean.lambda(code),
+            }
         };
         candidates.into_iter().map(provided).collect()
     }

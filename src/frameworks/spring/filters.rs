@@ -85,7 +85,16 @@ impl Spring<'_> {
         let own = code
             .library_calls(Family::Java, called)
             .filter(|call| !code.is_test(call.at.owner) && code.program.can_see(application, call.at.owner));
-        own.map(|call| (call, super::conditions::of(code, call.at.owner, self.environment(application)))).collect()
+        own.map(|call| {
+            (
+                call,
+                weaker(
+                    &super::conditions::of(code, call.at.owner, self.environment(application)),
+                    &code.certainty_of(call.at),
+                ),
+            )
+        })
+        .collect()
     }
 
     /// The project's class of the filter or interceptor that an expression gives.

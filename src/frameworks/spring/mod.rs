@@ -28,7 +28,7 @@ use super::context::Situation;
 use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
 use super::subscriptions::{self, Subscription};
-use super::{Framework, effects};
+use super::{Framework, effects, reflection};
 use crate::link::{Def, Site, Ty};
 use crate::model::Family;
 
@@ -140,6 +140,10 @@ impl Framework for Spring<'_> {
         self.application(application).beans.provide(self.code, injection)
     }
 
+    fn has_lambda_for(&self, service: &Ty) -> bool {
+        self.declared.lambda_types.iter().any(|ty| self.code.has_same_head(ty, service))
+    }
+
     fn around(&self, situation: &Situation) -> Around {
         let mut around = self.proxy(situation);
         around.before.extend(self.data.declared_query(situation));
@@ -165,6 +169,7 @@ impl Framework for Spring<'_> {
                 || class.def().is_some_and(|class| self.declared.handled_exceptions.contains(&class))
         };
         acts.extend(subscriptions::announce(situation, &call, is_awaited));
+        acts.extend(reflection::invocation(situation, &call));
         if site.library().is_some() {
             let settings = &self.environment(situation.context.application).settings;
             acts.extend(self.data.on_call(situation, &call));
@@ -189,6 +194,6 @@ impl Framework for Spring<'_> {
             "createQuery",
             "createNativeQuery",
         ];
-        effects::sinks(libraries::TABLE).chain(own).collect()
+        effects::sinks(libraries::TABLE).chain(own).chain(reflection::INVOKERS).collect()
     }
 }

@@ -93,7 +93,7 @@ impl Spring<'_> {
                 .unwrap_or(0);
             let order =
                 order + i64::from(call.name() == "addFilterAfter") - i64::from(call.name() == "addFilterBefore");
-            filters.push(Layer { class, place: call.place(), certainty: Certainty::Sure, order });
+            filters.push(Layer { class, place: call.place(), certainty: code.certainty_of(call.at), order });
         }
         filters.sort_by_key(|filter| filter.order);
         let (early, late) = filters.split_at(filters.partition_point(|filter| {
@@ -136,7 +136,9 @@ impl Spring<'_> {
         let hooks = |base: &str, method: &str| -> Vec<Hop> {
             let hop = |bean: &super::beans::Bean| {
                 Some(
-                    code.hop_into(bean.class.clone(), &[method], EdgeKind::Hook)?
+                    bean.lambda(code)
+                        .map(|factory| Hop::to(factory, EdgeKind::Hook))
+                        .or_else(|| code.hop_into(bean.class.clone(), &[method], EdgeKind::Hook))?
                         .wired_at(bean.place)
                         .with(bean.certainty.clone()),
                 )

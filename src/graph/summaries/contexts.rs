@@ -4,7 +4,7 @@
 use crate::frameworks::{Call, Context, Hop, Known, Situation, Value, Wiring, argument_for, matching_part};
 use crate::link::{Bindings, Def, Ty};
 use crate::model::facts::{Modifiers, Node};
-use crate::model::index::UnitKind;
+use crate::model::index::{EdgeKind, UnitKind};
 
 const MAX_TEXT_BYTES: usize = 8 * 1024;
 
@@ -23,6 +23,7 @@ pub fn for_callee(wiring: &Wiring, caller: &Situation, hop: &Hop, call: Option<&
             && program.can_see(caller.context.application, callee);
         context.application = if is_part { caller.context.application } else { context.application };
     }
+    context.is_after_failure = caller.context.is_after_failure || hop.via == EdgeKind::ExceptionHandler;
     context.bypasses_proxy =
         is_on_this && framework.is_some_and(|framework| framework.has_proxy(context.application, callee));
     // Without entry points there are no flows to keep apart, and a library's many classes would

@@ -118,7 +118,14 @@ impl Project<'_> {
             .file(context.application)
             .module
             .map(|module| &self.program.workspace.modules[module].manifest);
-        stable_hash(&(parts, module, context.is_exact, context.bypasses_proxy, context.is_write))
+        stable_hash(&(
+            parts,
+            module,
+            context.is_exact,
+            context.bypasses_proxy,
+            context.is_write,
+            context.is_after_failure,
+        ))
     }
 
     fn describe(&self, ty: &Ty) -> String {

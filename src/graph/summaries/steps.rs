@@ -276,12 +276,16 @@ impl<'a> StepWriter<'a> {
         let Some(call) = call else { return };
         self.acts(guards::of_call(code, call).map(Act::Check), line);
         let is_own_name = !code.program.callables_named(code.program.family(self.situation.def), site.name).is_empty();
-        let receiver = self.situation.receiver_of(site).filter(|_| is_own_name && !self.situation.is_on_this(site));
+        let may_be_ours =
+            is_own_name || self.framework.is_some_and(|framework| framework.has_lambda_for(&site.receiver));
+        let receiver = self.situation.receiver_of(site).filter(|_| may_be_ours && !self.situation.is_on_this(site));
         let provided =
             receiver.map(|receiver| self.situation.classes_behind(self.framework, receiver)).unwrap_or_default();
         let hops: Vec<Hop> = provided
             .iter()
-            .filter_map(|choice| Some(choice.hop(code.method(choice.class.def()?, &[&site.name])?)))
+            .filter_map(|choice| {
+                Some(choice.hop(choice.lambda.or_else(|| code.method(choice.class.def()?, &[&site.name]))?))
+            })
             .collect();
         if !hops.is_empty() {
             let targets = hops.iter().map(|hop| self.target(hop, Some(call), false)).collect();
@@ -354,6 +358,7 @@ impl<'a> StepWriter<'a> {
             let action = match act {
                 Act::Run(hops) if hops.is_empty() => continue,
                 Act::Run(hops) => Action::Run(hops.iter().map(|hop| self.target(hop, None, false)).collect()),
+                Act::Check(_) if self.situation.context.is_after_failure => continue,
                 Act::Check(check) => Action::Guard(self.guard(check)),
                 Act::Effect(effect) => Action::Effect(effect),
                 Act::Data(access) => Action::Data(access),

@@ -11,13 +11,15 @@ use crate::model::facts::Node;
 use crate::model::summary::Operation::{self, Create, Delete, Read, Update};
 use crate::model::summary::{Access, Need};
 
-pub const REPOSITORIES: &[&str] = &["IReadRepositoryBase", "IRepositoryBase", "RepositoryBase"];
+pub const REPOSITORIES: &[&str] =
+    &["IReadRepositoryBase", "IRepositoryBase", "RepositoryBase", "IRepository", "IReadRepository"];
 const QUERIES: &[&str] = &["IQueryable", "ISpecificationBuilder"];
 const MAX_PROJECTION_DEPTH: u32 = 3;
 
 type Verbs = &'static [(&'static [&'static str], Operation)];
 
-const WRITES: Verbs = &[(&["AddOrUpdate", "Update*"], Update), (&["Add*"], Create), (&["Remove*", "Delete*"], Delete)];
+const WRITES: Verbs =
+    &[(&["AddOrUpdate", "Update*"], Update), (&["Add*", "Insert*"], Create), (&["Remove*", "Delete*"], Delete)];
 const BULK_WRITES: Verbs = &[(&["ExecuteUpdate*"], Update), (&["ExecuteDelete*"], Delete)];
 const STATES: Verbs = &[(&["Added"], Create), (&["Modified"], Update), (&["Deleted"], Delete)];
 const IDENTITY: Verbs = &[

@@ -16,7 +16,7 @@ impl Data {
     pub(super) fn saving(&self, situation: &Situation, call: &Call, application: &Application) -> Vec<Act> {
         let code = situation.code;
         let is_save = call.name().starts_with("SaveChanges");
-        if !is_save && !is_among(call.name(), &["Add*", "Update*", "Delete*"]) {
+        if !is_save && !is_among(call.name(), &["Add*", "Insert*", "Update*", "Delete*"]) {
             return Vec::new();
         }
         let receiver = receiver_type(situation, call);

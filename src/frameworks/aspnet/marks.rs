@@ -1,8 +1,9 @@
 //! Conditions that ask whether a class has an attribute. A behaviour that runs for every request
 //! often acts only on those that are marked.
 
-use crate::frameworks::code::Expr;
+use crate::frameworks::code::{Call, Expr};
 use crate::frameworks::context::Situation;
+use crate::frameworks::reflection::reflected_type;
 use crate::model::facts::{BinaryOp, Literal, Node, UnaryOp};
 
 pub fn holds(situation: &Situation, condition: Expr) -> Option<bool> {
@@ -27,15 +28,11 @@ pub fn holds(situation: &Situation, condition: Expr) -> Option<bool> {
 /// For `request.GetType().GetCustomAttributes<A>()` or the same on `typeof(T)`.
 fn has_attribute(situation: &Situation, at: Expr, method: &str) -> Option<bool> {
     let code = situation.code;
-    let is_copy = |call: &crate::frameworks::code::Call| matches!(call.name(), "ToList" | "ToArray");
+    let is_copy = |call: &Call| matches!(call.name(), "ToList" | "ToArray");
     let mut links =
         std::iter::successors(code.call(code.through_local(at)), |call| call.receiver_call().filter(|_| is_copy(call)));
     let query = links.find(|call| call.name() == method)?;
-    let (wanted, subject) = (query.type_arguments().pop()?, code.through_local(query.receiver()?));
-    let ty = match code.node(subject) {
-        Node::TypeLiteral(_) => situation.ty(subject).parts().at(0),
-        _ => situation.ty(code.call(subject).filter(|call| call.name() == "GetType")?.receiver()?),
-    };
+    let (wanted, ty) = (query.type_arguments().pop()?, reflected_type(situation, query.receiver()?)?);
     let class =
         code.own_class(&ty).filter(|&class| code.is_concrete(class) && code.overrides.subtypes(class).is_empty())?;
     let wanted = code.own_class(&wanted)?;
