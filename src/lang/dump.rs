@@ -131,6 +131,7 @@ impl Text<'_> {
             TypeRef::This => "This".to_owned(),
             TypeRef::Of(value) => format!("Of({})", self.node(value)),
             TypeRef::ClassOf(class) => format!("ClassOf({})", self.ty(class)),
+            TypeRef::Satisfied(wanted) => format!("satisfies {}", self.ty(wanted)),
             TypeRef::Member { object, name } => format!("{}[{name}]", self.ty(object)),
             TypeRef::Literal(value) => literal(value),
             TypeRef::Annotated { ty, metadata } => format!("{} @({})", self.ty(ty), self.nodes(&facts[metadata], ", ")),

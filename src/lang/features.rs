@@ -98,5 +98,7 @@ bitflags::bitflags! {
         const MERGED_NAMESPACES = 1 << 45;
         /// A function is also looked for in the namespaces of its arguments' types.
         const ARGUMENT_LOOKUP = 1 << 46;
+        /// A struct may be nullable, which facts do not show, and then `Value` gives it.
+        const NULLABLE_STRUCTS = 1 << 47;
     }
 }

@@ -68,6 +68,7 @@ impl Resolver<'_> {
             Ty::Function(_) | Ty::Lambda(_) | Ty::Callable(..) if name == RESULT_MEMBER => {
                 Found::Value(self.function_shape(receiver).unwrap_or_default().at(0))
             }
+            _ if name == "Value" && self.may_be_nullable(receiver, name, from) => Found::Value(receiver.clone()),
             Ty::Class(def, _) | Ty::Callable(def, _)
                 if let Some(merged) = self.merged_namespace(*def)
                     && let Some(symbol) = self.namespace_member(merged, name, want, from) =>
@@ -82,7 +83,9 @@ impl Resolver<'_> {
                         self.keep_nearest(&mut defs, want, from);
                         Found::Defs { defs, receiver, rest }
                     }
-                    Found::Missing | Found::Library(_) if let Some(value) = self.by_index_signature(receiver) => {
+                    Found::Missing | Found::Library(_)
+                        if let Some(value) = self.by_index_signature(receiver, name, from) =>
+                    {
                         Found::Value(value)
                     }
                     Found::Missing if let Some(made_from) = self.underlying(receiver) => inner(&made_from),
@@ -206,13 +209,39 @@ impl Resolver<'_> {
         Some(self.as_member(method, ty).bindings.substitute(self.signature(method).ty.as_ref()?))
     }
 
-    fn by_index_signature(self, receiver: &Ty) -> Option<Ty> {
+    /// Whether it is a value type without this member, which `Nullable<T>` must then have added.
+    fn may_be_nullable(self, receiver: &Ty, member: Name, from: Def) -> bool {
+        let is_struct_without = |def: Def| {
+            matches!(self.program[def].kind, UnitKind::Struct | UnitKind::Enum)
+                && self.program.own_members(def, member).is_empty()
+        };
+        self.program.rules(from).has(Features::NULLABLE_STRUCTS)
+            && (matches!(receiver, Ty::Instance(def, _) if is_struct_without(*def))
+                || self.is_primitive(receiver, from))
+    }
+
+    /// `ty`, with each `T[K]` of a mapped type read for this key.
+    fn at_key(self, ty: &Ty, key: Name, from: Def) -> Ty {
+        match ty {
+            Ty::Field(name, table) if *name == TypeRef::MAPPED_KEY => {
+                self.spend().map(|resolver| resolver.member_type(&table.at(0), key, from)).unwrap_or_default()
+            }
+            _ if ty.parts().is_empty() => ty.clone(),
+            _ => ty.with_parts(ty.parts().iter().map(|part| self.at_key(part, key, from)).collect()),
+        }
+    }
+
+    fn by_index_signature(self, receiver: &Ty, key: Name, from: Def) -> Option<Ty> {
         let (program, ty) = (self.program, receiver.def()?);
         if !program.rules(ty).has(Features::INDEX_SIGNATURES) || program[ty].kind != UnitKind::Interface {
             return None;
         }
         let signature = *program.own_members(ty, name(program.rules(ty).protocols.index.first()?[0])).first()?;
-        Some(self.as_member(signature, receiver).bindings.substitute(&self.value_type(signature)))
+        Some(self.at_key(
+            &self.as_member(signature, receiver).bindings.substitute(&self.value_type(signature)),
+            key,
+            from,
+        ))
     }
 
     /// What any member or item of a type may hold.

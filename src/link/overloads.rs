@@ -60,6 +60,10 @@ pub struct Overloads<'a> {
 }
 
 impl Match {
+    pub fn add_cost(&mut self, argument: usize, cost: u32) {
+        self.costs[argument] += cost;
+    }
+
     /// Whether the first argument is known to suit its parameter.
     pub fn surely_takes_first(&self) -> bool {
         self.costs.first().is_some_and(|&cost| cost != cost::UNSURE && cost != cost::UNLIKELY)
@@ -73,7 +77,7 @@ impl Resolver<'_> {
         let callables = call.defs.iter().copied().filter(|&def| program[def].kind.is_callable());
         // A macro takes any tokens, which need not read as arguments.
         if rules.has(Features::OVERLOADING) && callables.clone().any(|def| program[def].kind != UnitKind::Macro) {
-            return self.best(callables.filter_map(|def| self.try_match(def, call, true)).collect());
+            return self.best(self.matches(call));
         }
         if rules.has(Features::IMPL_BLOCKS) && call.defs.len() > 1 {
             return self.choose_among_blocks(call);
@@ -84,6 +88,12 @@ impl Resolver<'_> {
         let refined = signatures.filter_map(|def| self.try_match(def, call, true)).next();
         let chosen = refined.or_else(|| self.try_match(self.principal(call.defs), call, false));
         chosen.map_or(Choice::None, |chosen| Choice::One(Box::new(chosen)))
+    }
+
+    /// The overloads that the arguments fit.
+    pub(super) fn matches(self, call: &Overloads) -> Vec<Match> {
+        let callables = call.defs.iter().filter(|&&def| self.program[def].kind.is_callable());
+        callables.filter_map(|&def| self.try_match(def, call, true)).collect()
     }
 
     /// Blocks such as those for `From<A>` and `From<B>` are told apart like overloads.
@@ -209,7 +219,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn best(self, mut matches: Vec<Match>) -> Choice {
+    pub(super) fn best(self, mut matches: Vec<Match>) -> Choice {
         let program = self.program;
         // Spreading a rest parameter loses to any other fit. Other whole-call costs only break ties.
         let rank = |found: &Match| {
@@ -260,11 +270,20 @@ impl Resolver<'_> {
 
     /// The extension methods of this name that are in scope, the nearest first.
     pub(super) fn extensions(self, name: Name, scope: Def) -> Defs {
-        let named = self.program.extensions_named(name).iter().copied();
-        let mut in_scope: SmallVec<[(usize, Def); 4]> =
-            named.filter_map(|def| Some((self.extension_distance(def, scope)?, def))).collect();
+        let program = self.program;
+        let named = program.extensions_named(name);
+        // A project that is itself the library needs no stand-in for it.
+        let is_replaced = |def: Def| {
+            let is_twin =
+                |&own: &Def| !program.is_library(own) && program.library_path(own) == program.library_path(def);
+            program.is_library(def) && named.iter().any(is_twin)
+        };
+        let is_elsewhere = |def: Def| program.file(def).module != program.file(scope).module;
+        let ranked = |&def: &Def| Some((self.extension_distance(def, scope)?, is_elsewhere(def), def));
+        let mut in_scope: SmallVec<[(usize, bool, Def); 4]> =
+            named.iter().filter(|&&def| !is_replaced(def)).filter_map(ranked).collect();
         in_scope.sort();
-        in_scope.into_iter().map(|(_, def)| def).collect()
+        in_scope.into_iter().map(|(.., def)| def).collect()
     }
 }
 

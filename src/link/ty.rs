@@ -133,6 +133,11 @@ impl Ty {
         matches!(self, Ty::Unknown | Ty::Null | Ty::Opaque(_))
     }
 
+    /// Whether it is one function, whose code is in sight.
+    pub fn is_known_function(&self) -> bool {
+        matches!(self, Ty::Callable(..) | Ty::Lambda(_))
+    }
+
     /// This type, or `other` if this one is vague and that one says more.
     pub fn or(self, other: Ty) -> Ty {
         if self.is_vague() && (!other.is_vague() || self == Ty::Null) { other } else { self }

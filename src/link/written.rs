@@ -130,6 +130,9 @@ impl TypeReader<'_, '_> {
             TypeRef::This => Ty::This,
             TypeRef::Of(node) => resolver.expression_type(scope, node),
             TypeRef::ClassOf(instance) => self.read(scope, instance).class(),
+            TypeRef::Member { object, name } if name == TypeRef::MAPPED_KEY => {
+                Ty::Field(name, Args::one(self.read(scope, object)))
+            }
             TypeRef::Member { object, name } => match resolver.spend() {
                 Some(resolver) => {
                     let object = self.read(scope, object);
@@ -138,7 +141,7 @@ impl TypeReader<'_, '_> {
                 None => Ty::Unknown,
             },
             TypeRef::Literal(literal) => resolver.literal_type(scope, literal),
-            TypeRef::Annotated { ty, .. } => self.read(scope, ty),
+            TypeRef::Annotated { ty, .. } | TypeRef::Satisfied(ty) => self.read(scope, ty),
             TypeRef::Predicate { .. } => resolver.known(scope, known.boolean, []),
         }
     }

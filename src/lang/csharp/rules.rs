@@ -14,6 +14,7 @@ pub static RULES: Rules = Rules {
         .union(Features::NESTED_NAMESPACES)
         .union(Features::OPEN_NAMESPACES)
         .union(Features::NULLABLE_PRIMITIVES)
+        .union(Features::NULLABLE_STRUCTS)
         .union(Features::ATTRIBUTE_SUFFIX)
         .union(Features::GENERIC_ARITY)
         .union(Features::PRIVATE_OVERRIDES)
@@ -68,7 +69,8 @@ pub static RULES: Rules = Rules {
         ("bool", &[]),
         ("void", &[]),
         ("String", &["ReadOnlySpan"]),
-        ("ArrayOf", &["ReadOnlySpan", "Span", "ReadOnlyMemory", "Memory"]),
+        // A collection expression has the type of an array.
+        ("ArrayOf", &["ReadOnlySpan", "Span", "ReadOnlyMemory", "Memory", "List", "HashSet", "ImmutableArray"]),
         ("Span", &["ReadOnlySpan"]),
     ],
     reflective: &[

@@ -109,8 +109,14 @@ pub fn interface_members(out: &mut Builder, interface: Syntax) {
 }
 
 fn function(out: &mut Builder, syntax: Syntax, kind: UnitKind) {
-    let Some(identifier) = syntax.field("name") else { return };
-    let id = declare(out, kind, syntax, identifier, syntax.field("body"));
+    if let Some(identifier) = syntax.field("name") {
+        function_named(out, kind, identifier, syntax, syntax);
+    }
+}
+
+/// Declares the function in `syntax`. `whole` is that, or the statement that gives it its name.
+pub fn function_named(out: &mut Builder, kind: UnitKind, identifier: Syntax, syntax: Syntax, whole: Syntax) -> DeclId {
+    let id = declare(out, kind, whole, identifier, syntax.field("body"));
     out.within(id, |out| {
         out.current().modifiers.set(Modifiers::ABSTRACT, syntax.kind() == "method_elem");
         out.current().type_parameters = types::type_parameters(out, syntax);
@@ -130,6 +136,7 @@ fn function(out: &mut Builder, syntax: Syntax, kind: UnitKind) {
         out.current().ty = Some(returns);
         out.current().body = syntax.field("body").map(|body| code(out, body, &named_results));
     });
+    id
 }
 
 /// The body of a function, which starts by binding its named results.

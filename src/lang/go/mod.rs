@@ -1,5 +1,6 @@
 //! Go.
 
+mod closures;
 mod constraints;
 mod declarations;
 mod expressions;

@@ -1,11 +1,12 @@
 //! Statements.
 
 use super::expressions::expression;
-use super::{declarations, types};
+use super::{closures, declarations, types};
 use crate::lang::builder::Builder;
 use crate::lang::lowering::Lower;
 use crate::lang::syntax::Syntax;
 use crate::model::facts::{BinaryOp, Collection, Node, NodeId, UnaryOp};
+use crate::model::index::UnitKind;
 use crate::model::{Span, name};
 
 pub fn statement(out: &mut Builder, syntax: Syntax) -> NodeId {
@@ -13,6 +14,12 @@ pub fn statement(out: &mut Builder, syntax: Syntax) -> NodeId {
     let node = match syntax.kind() {
         "block" => return declarations::code(out, syntax, &[]),
         "type_spec" | "type_alias" if let Some(id) = declarations::type_declaration(out, syntax) => Node::Define(id),
+        "var_spec" | "short_var_declaration" | "assignment_statement"
+            if let Some((identifier, literal)) = closures::named_closure(syntax) =>
+        {
+            Node::Define(declarations::function_named(out, UnitKind::Function, identifier, literal, syntax))
+        }
+        "var_spec" if closures::announces_closure(syntax) => Node::Missing,
         "var_spec" | "const_spec" => {
             let value = out.optional(syntax.field("value"), expression);
             let ty = types::declared(out, syntax);

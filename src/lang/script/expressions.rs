@@ -6,7 +6,7 @@ use crate::lang::builder::Builder;
 use crate::lang::literals;
 use crate::lang::lowering::{Piece, prefix_operator};
 use crate::lang::syntax::Syntax;
-use crate::model::facts::{Collection, DeclId, ImportKind, Literal, Modifiers, Node, NodeId, UnaryOp};
+use crate::model::facts::{Collection, DeclId, ImportKind, Literal, Modifiers, Node, NodeId, TypeRef, UnaryOp};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
 
@@ -44,6 +44,9 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
         "object" => Node::Object(out.list_of(syntax.children(), property)),
         "array" => out.collection_of(Collection::List, syntax.children(), expression),
         "spread_element" => Node::Spread(out.parts(syntax, expression)),
+        "assignment_expression" if let Some(left) = syntax.field("left").filter(|_| syntax.has("using")) => {
+            Node::Let { value: out.optional(syntax.field("right"), expression), pattern: patterns::pattern(out, left) }
+        }
         "assignment_expression" if let (Some(left), Some(right)) = (syntax.field("left"), syntax.field("right")) => {
             assignment(out, syntax, left, right)
         }
@@ -66,6 +69,10 @@ pub fn expression(out: &mut Builder, syntax: Syntax) -> NodeId {
         }
         "as_expression" if let Some(written) = syntax.after("as").filter(|written| written.text() != "const") => {
             Node::Cast { value: out.or_missing(syntax.first(), syntax, expression), ty: types::ty(out, written) }
+        }
+        "satisfies_expression" if let Some(written) = syntax.after("satisfies") => {
+            let (value, wanted) = (out.or_missing(syntax.first(), syntax, expression), types::ty(out, written));
+            Node::Cast { value, ty: out.ty(TypeRef::Satisfied(wanted), written.span()) }
         }
         "type_assertion" => Node::Cast {
             ty: out.type_or_unknown(syntax.inside_kind("type_arguments").next(), syntax, types::ty),

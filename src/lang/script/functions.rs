@@ -35,6 +35,8 @@ pub fn function(
         }
         out.current().type_parameters = types::parameters(out, syntax);
         out.current().parameters = parameters(out, syntax);
+        out.current().this =
+            syntax.inside("parameters").find(is_this).and_then(|this| types::of_field(out, this, "type"));
         out.current().ty = types::of_field(out, syntax, "return_type").or_else(|| types::of_field(out, syntax, "type"));
         out.current().body = out.optional(syntax.field("body"), code);
     });
@@ -59,11 +61,11 @@ fn code(out: &mut Builder, body: Syntax) -> NodeId {
 
 /// TypeScript's `this` parameter takes no argument, and is left out.
 pub fn written_parameters(holder: Syntax) -> impl Iterator<Item = Syntax> {
-    let is_this = |parameter: &Syntax| parameter.field("pattern").is_some_and(|target| target.kind() == "this");
-    holder
-        .field("parameter")
-        .into_iter()
-        .chain(holder.inside("parameters").filter(move |parameter| !is_this(parameter)))
+    holder.field("parameter").into_iter().chain(holder.inside("parameters").filter(|parameter| !is_this(parameter)))
+}
+
+fn is_this(parameter: &Syntax) -> bool {
+    parameter.field("pattern").is_some_and(|target| target.kind() == "this")
 }
 
 pub fn parameters(out: &mut Builder, holder: Syntax) -> Vec<Parameter> {

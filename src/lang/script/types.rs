@@ -28,6 +28,9 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
             return out.named_type(None, alias, &[], span);
         }
         "type_annotation"
+        | "opting_type_annotation"
+        | "omitting_type_annotation"
+        | "adding_type_annotation"
         | "parenthesized_type"
         | "readonly_type"
         | "optional_type"
@@ -59,6 +62,9 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
             if syntax.last().is_some_and(|key| key.kind() == "index_type_query" || key.text() == "number") =>
         {
             TypeRef::Member { object: out.type_or_unknown(syntax.first(), syntax, ty), name: name(TypeRef::ANY_MEMBER) }
+        }
+        "lookup_type" if syntax.last().is_some_and(is_mapped_key) => {
+            TypeRef::Member { object: out.type_or_unknown(syntax.first(), syntax, ty), name: name(TypeRef::MAPPED_KEY) }
         }
         "type_query" if let Some(value) = syntax.first() => {
             TypeRef::Of(match modules::module_argument(value, "import") {
@@ -93,6 +99,11 @@ fn mapped(out: &mut Builder, signature: Syntax, whole: Syntax) -> TypeId {
         }
         _ => out.anonymous_type(UnitKind::Interface, whole.span(), |out| classes::members(out, whole)),
     }
+}
+
+fn is_mapped_key(key: Syntax) -> bool {
+    let clause = key.ancestors().find_map(|outer| outer.child("mapped_type_clause"));
+    clause.and_then(Syntax::first).is_some_and(|declared| declared.text() == key.text())
 }
 
 pub fn of_field(out: &mut Builder, holder: Syntax, field: &str) -> Option<TypeId> {

@@ -64,6 +64,14 @@ impl Walker<'_, '_> {
                 let class = self.resolver.found_type(found, call.name);
                 Callee { receiver: receiver.clone(), ..self.called_value(&class, call) }
             }
+            // A property or field that cannot be called does not hide an extension method.
+            Found::Defs { .. }
+                if self.rules.has(Features::OVERLOADING)
+                    && self.resolver.function_shape(&self.resolver.found_type(found, call.name)).is_none()
+                    && let Some(extension) = self.extension(receiver, call) =>
+            {
+                extension
+            }
             Found::Defs { defs, .. } => {
                 let value = self.use_value(call.node, found, call.name, &Ty::Unknown);
                 let mut callee = self.called_value(&value, call);
@@ -73,7 +81,6 @@ impl Walker<'_, '_> {
                 } else if matches!(value, Ty::Class(..)) && self.program[holder].kind != UnitKind::Variable {
                     self.doubt(&mut callee);
                 }
-                // A property or field that cannot be called does not hide an extension method.
                 let is_in_vain = matches!(callee.outcome, Outcome::Unresolved(..)) || self.program.is_library(defs[0]);
                 is_in_vain.then(|| self.extension(receiver, call)).flatten().unwrap_or(callee)
             }
@@ -124,7 +131,9 @@ impl Walker<'_, '_> {
         match self.locals.find(name).map(|index| self.locals[index].state.meaning) {
             Some(Meaning::Parameter { of, index }) => self.program[of].parameters[index as usize].ty.is_some(),
             Some(Meaning::Local { value: Some(value), .. }) => !matches!(self.facts[value], Node::Name(_)),
-            other => other.is_some(),
+            Some(_) => true,
+            None => matches!(self.resolver.lookup(self.scope, name, Want::Value), Some(Symbol::Captured(holder))
+                if self.program[holder].parameters.iter().any(|own| own.name == name && own.ty.is_some())),
         }
     }
 
@@ -138,7 +147,7 @@ impl Walker<'_, '_> {
     /// A call of declared functions. `rest` is a library base that may have other overloads.
     fn function(&mut self, defs: &[Def], receiver: &Ty, rest: Option<&Ty>, call: &Call) -> Callee {
         let overloads = Overloads { defs, receiver, type_arguments: call.type_arguments, arguments: call.arguments };
-        let mut choice = self.resolver.choose(&overloads);
+        let mut choice = self.choose(&overloads);
         if matches!(choice, Choice::None) {
             if let Some(extension) = self.extension(receiver, call) {
                 return extension;
@@ -185,8 +194,9 @@ impl Walker<'_, '_> {
         } else {
             let is_signature =
                 self.program[def].is(Modifiers::SIGNATURE_ONLY) && !self.rules.has(Features::OVERLOADING);
+            let target = if is_signature { self.resolver.principal(defs) } else { def };
             Outcome::Resolved(
-                self.program.defined_as(if is_signature { self.resolver.principal(defs) } else { def }, self.def),
+                self.rival_definitions(target, defs).unwrap_or_else(|| self.program.defined_as(target, self.def)),
             )
         };
         let (parameters, result) = (chosen.parameters.into_vec(), self.resolver.result_type(def));
@@ -201,6 +211,27 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// Where a function is defined in each branch of a condition, any of the definitions may hold.
+    fn rival_definitions(&self, last: Def, defs: &[Def]) -> Option<Defs> {
+        let program = self.program;
+        if defs.len() < 2 || !self.rules.has(Features::REBINDING) {
+            return None;
+        }
+        let (facts, around) = (program.facts(last), program[program.parent(last)?].body?);
+        let branches =
+            facts.descendants(around).filter(|&node| matches!(facts[node], Node::If { .. } | Node::Try { .. }));
+        let outermost = branches.map(|node| facts.span(node)).find(|span| span.contains(program[last].span))?;
+        let is_rival = |&def: &Def| {
+            def.file == last.file
+                && program[def].kind.is_callable()
+                && !program[def].is(Modifiers::SIGNATURE_ONLY)
+                && outermost.contains(program[def].span)
+        };
+        let is_called_inside = self.def.file == last.file && outermost.contains(program[self.def].span);
+        let rivals: Defs = defs.iter().copied().filter(is_rival).collect();
+        (!is_called_inside && !rivals.is_empty()).then_some(rivals)
+    }
+
     /// The path of the library type or module that a declared library function is called on.
     fn library_owner(&self, function: Def, receiver: &Ty) -> Name {
         match receiver.def().filter(|&ty| self.program.is_library(ty)).or_else(|| self.program.parent(function)) {
@@ -210,7 +241,7 @@ impl Walker<'_, '_> {
     }
 
     /// A method that is added to the receiver's type from outside it.
-    fn extension(&self, receiver: &Ty, call: &Call) -> Option<Callee> {
+    fn extension(&mut self, receiver: &Ty, call: &Call) -> Option<Callee> {
         if !self.rules.has(Features::IMPL_BLOCKS) {
             return self.extension_method(receiver, call);
         }
@@ -227,10 +258,14 @@ impl Walker<'_, '_> {
     }
 
     /// A C# extension method that takes the receiver.
-    fn extension_method(&self, receiver: &Ty, call: &Call) -> Option<Callee> {
+    fn extension_method(&mut self, receiver: &Ty, call: &Call) -> Option<Callee> {
         let program = self.program;
         let defs = self.resolver.extensions(call.name, self.scope);
-        if defs.is_empty() || !call.has_receiver || matches!(receiver, Ty::Class(..) | Ty::Namespace(_)) {
+        if defs.is_empty()
+            || !call.has_receiver
+            || matches!(receiver, Ty::Class(..) | Ty::Namespace(_))
+            || self.is_on_library_type(call.node)
+        {
             return None;
         }
         let subject = Argument { node: call.node, name: None, ty: receiver.clone(), form: Form::Value };
@@ -241,12 +276,13 @@ impl Walker<'_, '_> {
             type_arguments: call.type_arguments,
             arguments: &arguments,
         };
-        let mut choice = self.resolver.choose(&overloads);
+        let mut choice = self.choose(&overloads);
         if let Choice::One(chosen) = &mut choice {
             // Without the receiver's type, the name must be one that nothing else has.
             let family = program.family(self.def);
             let is_shared = program.is_library_name(family, call.name)
-                || (*receiver == Ty::Unknown
+                || chosen.def == self.def
+                || (receiver.is_vague()
                     && program
                         .callables_named(family, call.name)
                         .iter()
@@ -264,6 +300,22 @@ impl Walker<'_, '_> {
         let mut callee = self.chosen(choice, &defs, receiver);
         callee.parameters.remove(0);
         Some(callee)
+    }
+
+    /// Whether a callee is a static member of a type that has no declaration here, as in `File.Exists`.
+    fn is_on_library_type(&self, callee: NodeId) -> bool {
+        let Node::Member { object, .. } = self.facts[callee] else { return false };
+        let Node::Name(name) = self.facts[object] else { return matches!(self.facts[object], Node::Type(_)) };
+        // A generator may add members to a partial type.
+        let mut around = self.program.enclosing(self.def).filter(|&outer| self.program[outer].kind.is_type());
+        let may_have = |ty: Def| {
+            let member = self.resolver.members(&self.resolver.own_type(ty), name, Want::Value, self.scope);
+            self.program[ty].is(Modifiers::PARTIAL) || !matches!(member, Found::Missing)
+        };
+        name.starts_with(char::is_uppercase)
+            && self.locals.find(name).is_none()
+            && self.resolver.lookup(self.scope, name, Want::Value).is_none()
+            && !around.any(may_have)
     }
 
     /// A call of something that is a value: a class, a function, or an object that can be called.

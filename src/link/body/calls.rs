@@ -87,10 +87,8 @@ impl Walker<'_, '_> {
             Node::Spread(_) => (Form::Spread, self.evaluate(node)),
             Node::Lambda(lambda) => {
                 let lambda = &self.facts[lambda];
-                (
-                    Form::Lambda { parameters: lambda.parameters.len(), gives_value: self.gives_value(lambda.body) },
-                    Ty::Unknown,
-                )
+                let gives_value = if lambda.is_async { Some(true) } else { self.gives_value(lambda.body) };
+                (Form::Lambda { parameters: lambda.parameters.len(), gives_value }, Ty::Unknown)
             }
             Node::MethodReference { .. } => (Form::Deferred, Ty::Function(Args::NONE)),
             Node::Bind { ty, .. } => {
@@ -103,9 +101,40 @@ impl Walker<'_, '_> {
             {
                 (Form::Deferred, self.resolver.known(self.def, self.rules.known.array, []))
             }
+            Node::Call { .. } if let Some(outline) = self.open_result(node, 0) => (Form::Deferred, outline),
             _ => (Form::Value, self.evaluate(node)),
         };
         Argument { node, name, ty, form }
+    }
+
+    /// The bare result of a call such as `Collectors.toMap(a -> …)`, whose type arguments only its place can give.
+    fn open_result(&self, node: NodeId, depth: u32) -> Option<Ty> {
+        const MAX_DEPTH: u32 = 4;
+        let Node::Call { callee, arguments, .. } = self.facts[node] else { return None };
+        let is_open = |&argument: &NodeId| {
+            matches!(self.facts[argument], Node::Lambda(_) | Node::MethodReference { .. })
+                || self.open_result(argument, depth + 1).is_some()
+        };
+        if !self.rules.has(Features::FUNCTIONAL_INTERFACES)
+            || depth > MAX_DEPTH
+            || !self.facts[arguments].iter().all(is_open)
+        {
+            return None;
+        }
+        let declared = |name: Name, want: Want| match self.resolver.lookup(self.scope, name, want)? {
+            Symbol::Defs(defs) if self.program.is_library(defs[0]) => Some(defs[0]),
+            _ => None,
+        };
+        let function = match self.facts[callee] {
+            Node::Name(name) => declared(name, Want::Callee)?,
+            Node::Member { object, name } if let Node::Name(class) = self.facts[object] => {
+                *self.program.own_members(declared(class, Want::Type)?, name).first()?
+            }
+            _ => return None,
+        };
+        let result = self.resolver.result_type(function);
+        (!self.program[function].type_parameters.is_empty() && result.def().is_some())
+            .then(|| result.with_parts(Args::NONE))
     }
 
     /// Whether a lambda returns a value, if its form tells.

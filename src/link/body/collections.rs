@@ -24,6 +24,13 @@ impl Walker<'_, '_> {
             (Ty::Object(_), Node::Literal(Literal::Text(field))) => {
                 self.resolver.member_type(container, field, self.scope)
             }
+            (Ty::Instance(..), Node::Name(symbol))
+                if self.rules.has(Features::INDEX_SIGNATURES)
+                    && let computed = name(&format!("[{symbol}]"))
+                    && self.resolver.members(container, computed, Want::Value, self.scope).first().is_some() =>
+            {
+                self.resolver.member_type(container, computed, self.scope)
+            }
             (Ty::Object(fields), _) => {
                 Ty::union(fields.iter().map(|field| field.parts().at(0)).filter(|ty| !matches!(ty, Ty::Callable(..))))
             }

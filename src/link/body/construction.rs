@@ -114,7 +114,7 @@ impl Walker<'_, '_> {
         let overloads = Overloads { defs: &defs, receiver: &instance, type_arguments: &[], arguments: call.arguments };
         let is_copy = matches!(call.arguments, [only] if only.ty.def() == Some(class))
             && self.rules.has(Features::CONVERTING_CONSTRUCTORS);
-        let choice = match defs.first().map(|_| resolver.choose(&overloads)) {
+        let choice = match defs.first().map(|_| self.choose(&overloads)) {
             Some(Choice::None) if !is_copy => resolver.choose_by_count(&overloads),
             choice => choice.unwrap_or(Choice::None),
         };

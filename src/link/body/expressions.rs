@@ -1,11 +1,11 @@
 //! The types of expressions other than names, members and calls.
 
-use super::{Frame, Walker};
+use super::Walker;
 use crate::lang::rules::Features;
 use crate::link::conversions::cost;
 use crate::link::links::{Meaning, SiteKind};
 use crate::link::ty::{Args, Ty};
-use crate::model::facts::{BinaryOp, DeclId, LambdaId, Modifiers, Node, NodeId, NodeList, TypeRef, UnaryOp};
+use crate::model::facts::{BinaryOp, DeclId, Modifiers, Node, NodeId, NodeList, TypeRef, UnaryOp};
 use crate::model::index::UnitKind;
 
 impl Walker<'_, '_> {
@@ -73,8 +73,8 @@ impl Walker<'_, '_> {
             Node::Binary { op, left, right } => self.binary(op, left, right, expected),
             Node::Cast { value, ty } => {
                 let target = self.written(ty);
-                self.evaluate_as(value, &target);
-                target
+                let own = self.evaluate_as(value, &target);
+                if matches!(self.facts[ty], TypeRef::Satisfied(_)) { own } else { target }
             }
             Node::Test { value, pattern } => {
                 let ty = self.evaluate(value);
@@ -99,6 +99,11 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn this(&self) -> Ty {
+        let binder = self.program.enclosing(self.def).find(|&outer| !self.program[outer].is(Modifiers::LEXICAL_THIS));
+        let stated = binder.and_then(|binder| Some(self.resolver.written(binder, self.program[binder].this?)));
+        if let Some(stated) = stated.filter(|stated| *stated != Ty::This) {
+            return stated;
+        }
         let this = self.resolver.this_type(self.def).unwrap_or_default();
         let member = self.program.enclosing(self.def).find(|&outer| self.program.owner(outer).is_some());
         let is_static =
@@ -238,7 +243,8 @@ impl Walker<'_, '_> {
                 _ => self.either([first, second]),
             };
         }
-        let (first, second) = (self.evaluate(left), self.evaluate(right));
+        let operand = if op.is_comparison() { Self::inspect } else { Self::evaluate };
+        let (first, second) = (operand(self, left), operand(self, right));
         let (text, integer) = (self.known(known.text), self.known(known.integer));
         let widens = |narrow: &Ty, wide: &Ty| {
             self.resolver.is_primitive(wide, self.def)
@@ -256,41 +262,5 @@ impl Walker<'_, '_> {
             _ if first.def() == second.def() && first.parts().iter().any(Ty::is_vague) => second,
             _ => first,
         }
-    }
-
-    fn lambda(&mut self, node: NodeId, id: LambdaId, expected: &Ty) -> Ty {
-        let lambda = &self.facts[id];
-        let shape = self.resolver.function_shape(expected).unwrap_or_default();
-        // What a library passes to a lambda is its own, unless it was given the project's types.
-        let from_library = if shape.is_empty() && matches!(expected, Ty::Foreign(..) | Ty::Opaque(_)) {
-            self.resolver.taken_from(expected)
-        } else {
-            Ty::Unknown
-        };
-        let declared = lambda.returns.map(|written| self.written(written));
-        let result = declared.clone().unwrap_or_else(|| shape.at(0));
-        let result = if lambda.is_async { self.awaited(result) } else { result };
-        let outer = std::mem::replace(&mut self.frame, Frame { expected: result, ..Frame::default() });
-        let mut parameters = Vec::new();
-        lambda.annotations.iter().for_each(|&annotation| self.annotation(annotation));
-        self.maybe(|walker| {
-            walker.scoped(walker.facts.span(node), |walker| {
-                for (index, parameter) in lambda.parameters.iter().enumerate() {
-                    let ty = parameter.ty.map_or_else(
-                        || shape.at(index + 1).or(from_library.clone()),
-                        |written| walker.written(written),
-                    );
-                    parameter.annotations.iter().for_each(|&annotation| walker.annotation(annotation));
-                    parameters.push(ty.clone());
-                    walker.parameter(parameter, ty, Meaning::LambdaParameter { of: id, index: index as u32 });
-                }
-                walker.evaluate(lambda.body);
-            });
-        });
-        let frame = std::mem::replace(&mut self.frame, outer);
-        let inferred = self.either([self.result_of(frame)]);
-        let result = declared
-            .unwrap_or_else(|| if lambda.is_async { self.resolver.promised(self.def, inferred) } else { inferred });
-        Ty::Lambda(std::iter::once(result).chain(parameters).collect())
     }
 }

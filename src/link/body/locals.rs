@@ -67,6 +67,15 @@ impl Locals {
         self.all[index].declared = ty;
     }
 
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Drops the later locals, whose scopes must have ended and whose changes must have been undone.
+    pub fn forget_since(&mut self, count: usize) {
+        self.all.truncate(count);
+    }
+
     pub fn into_all(self) -> Vec<Local> {
         self.all
     }

@@ -8,6 +8,7 @@ mod calls;
 mod collections;
 mod construction;
 mod expressions;
+mod lambdas;
 mod locals;
 mod narrowing;
 mod patterns;
@@ -45,6 +46,8 @@ pub(super) struct Walker<'p, 'l> {
     frame: Frame,
     /// Whether the code that follows cannot be reached.
     has_left: bool,
+    /// Whether a lambda is being tried as the argument of an overload.
+    is_trial: bool,
     /// Calls that, when true, say that an expression has a type: the call, the expression, the type.
     predicates: Vec<(NodeId, NodeId, Ty)>,
     summary: Summary,
@@ -86,6 +89,7 @@ impl<'p, 'l> Walker<'p, 'l> {
             locals: Locals::new(program[def].span),
             frame: Frame::default(),
             has_left: false,
+            is_trial: false,
             predicates: Vec::new(),
             summary: Summary::default(),
         }

@@ -105,12 +105,19 @@ impl Walker<'_, '_> {
             || (self.rules.has(Features::DYNAMIC) && matches!(declared, Ty::Union(_)));
         let says_less = value.any(&Ty::is_vague)
             || matches!(value, Ty::Object(_))
-            || (value.parts().is_empty() && value.def() == declared.def());
+            || (value.parts().is_empty() && value.def() == declared.def())
+            || self.is_wider(value, declared);
         match declared {
             Ty::Null | Ty::Unknown => value.clone(),
+            _ if declared.is_known_function() => value.clone(),
             _ if follows_value && !says_less => value.clone(),
             _ => declared.clone().or(value.clone()),
         }
+    }
+
+    fn is_wider(&self, value: &Ty, declared: &Ty) -> bool {
+        let (Ty::Instance(wide, _), Ty::Instance(narrow, _)) = (value, declared) else { return false };
+        wide != narrow && self.resolver.is_subtype(*narrow, *wide)
     }
 
     /// The type that a record or variant pattern takes apart, with the arguments of the value's type.

@@ -36,6 +36,15 @@ impl Walker<'_, '_> {
             Some(Symbol::Defs(defs)) if defs[..] == [self.def] && self.program[self.def].kind.is_value() => {
                 Found::Unknown
             }
+            // `Result.Of(…)` cannot mean `Result<T>`.
+            Some(Symbol::Defs(defs))
+                if self.rules.has(Features::GENERIC_ARITY)
+                    && self.program[defs[0]].kind.is_type()
+                    && !self.program[defs[0]].type_parameters.is_empty()
+                    && let Some(plain) = self.resolver.lookup(self.scope, name, Want::Generic(0)) =>
+            {
+                self.resolver.found(plain, name, want, self.scope)
+            }
             Some(symbol) => self.resolver.found(symbol, name, want, self.scope),
             None => self.undeclared(name, want),
         }
@@ -80,7 +89,11 @@ impl Walker<'_, '_> {
             return Ty::Unknown;
         };
         self.note_meaning(node, local.state.meaning);
-        if local.declared.is_vague() { local.state.ty.clone() } else { local.declared.clone() }
+        if local.declared.is_vague() || local.declared.is_known_function() {
+            local.state.ty.clone()
+        } else {
+            local.declared.clone()
+        }
     }
 
     pub(super) fn member(&mut self, node: NodeId, object: NodeId, name: Name) -> Ty {
@@ -106,11 +119,14 @@ impl Walker<'_, '_> {
 
     /// Evaluates the object of a member access. Reading a function's attribute does not run it.
     pub(super) fn receiver(&mut self, object: NodeId, member: Name) -> Ty {
-        let ty = self.evaluate(object);
+        if INVOKERS.contains(&member.as_str()) { self.evaluate(object) } else { self.inspect(object) }
+    }
+
+    /// Evaluates something that is only looked at, so that a function is not taken to run.
+    pub(super) fn inspect(&mut self, node: NodeId) -> Ty {
+        let ty = self.evaluate(node);
         let last = self.links.as_deref_mut().and_then(|links| links.sites.last_mut());
-        if let Some(site) = last.filter(|site| site.node == object && site.kind == SiteKind::Callback)
-            && !INVOKERS.contains(&member.as_str())
-        {
+        if let Some(site) = last.filter(|site| site.node == node && site.kind == SiteKind::Callback) {
             site.kind = SiteKind::Reference;
         }
         ty

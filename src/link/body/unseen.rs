@@ -41,6 +41,8 @@ impl Walker<'_, '_> {
         let names_class = call.name.starts_with(char::is_uppercase) && self.rules.has(Features::TYPES_ARE_VALUES);
         let result = if names_class {
             Ty::Foreign(dotted(&path, call.name), Args::NONE)
+        } else if let Some(result) = self.universal_result(call) {
+            result
         } else if is_given_own_types {
             Ty::Unknown
         } else {
@@ -51,6 +53,14 @@ impl Walker<'_, '_> {
             parameters: vec![parameter; call.arguments.len()],
             ..Callee::new(Outcome::External(path), owner, result)
         }
+    }
+
+    /// What a method that every object has, such as `toString`, gives.
+    fn universal_result(&self, call: &Call) -> Option<Ty> {
+        let object = self.resolver.known(self.def, self.rules.known.object, []);
+        let method = *self.program.own_members(object.def()?, call.name).first()?;
+        let result = self.resolver.result_type(method);
+        (call.has_receiver && self.rules.has(Features::OVERLOADING) && result != object).then_some(result)
     }
 
     /// Whether a callee is a member of something that is imported.

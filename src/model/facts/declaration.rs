@@ -41,6 +41,8 @@ pub struct Declaration {
     pub owner: Option<TypeId>,
     /// The name of a Go method's receiver.
     pub receiver: Option<Name>,
+    /// The type of TypeScript's `this` parameter.
+    pub this: Option<TypeId>,
     /// A callable's code, a variable's initial value, or the top-level code of a module or type. An
     /// expression body is wrapped in a `Return`.
     pub body: Option<NodeId>,
@@ -183,6 +185,7 @@ impl Declaration {
             supertypes: Vec::new(),
             owner: None,
             receiver: None,
+            this: None,
             body: None,
         }
     }

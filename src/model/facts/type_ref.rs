@@ -36,6 +36,8 @@ pub enum TypeRef {
     Of(NodeId),
     /// The class itself rather than an instance: Python's `type[T]`.
     ClassOf(TypeId),
+    /// TypeScript's `satisfies T`: a cast to it types the lambdas in a value, which keeps its own type.
+    Satisfied(TypeId),
     /// The type of a member: `Order["lines"]`.
     Member {
         object: TypeId,
@@ -59,4 +61,6 @@ pub enum TypeRef {
 impl TypeRef {
     /// The name in a `Member` that stands for each member or item, as in `T[keyof T]`.
     pub const ANY_MEMBER: &str = "[*]";
+    /// The name in a `Member` that stands for the key of the mapped type around it.
+    pub const MAPPED_KEY: &str = "[key]";
 }
