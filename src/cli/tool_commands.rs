@@ -1,6 +1,6 @@
 //! Makes a command of a tool's schema, and the tool's arguments of what the command was given.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use clap::builder::PossibleValuesParser;
@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::tools::{Arguments, Definition};
+use crate::tools::{Arguments, Definition, LONG_ARGUMENT};
 
 pub fn command(tool: &Definition) -> Command {
     let schema = tool.schema();
@@ -20,6 +20,7 @@ pub fn command(tool: &Definition) -> Command {
         let help = match (name.as_str(), property["type"].as_str()) {
             ("project", _) => "The project's folder or name [default: the current folder]".to_owned(),
             ("include_tests", _) => "Take in test code too".to_owned(),
+            (LONG_ARGUMENT, _) => "A unified diff, or - to read one from stdin".to_owned(),
             (_, Some("object")) => "A JSON object, or - to read one from stdin".to_owned(),
             _ => property["description"].as_str().unwrap_or_default().to_owned(),
         };
@@ -33,6 +34,7 @@ pub fn command(tool: &Definition) -> Command {
             let choices = choices.iter().filter_map(Value::as_str).map(str::to_owned);
             argument = argument.value_parser(PossibleValuesParser::new(choices));
         }
+        argument = argument.allow_hyphen_values(name == LONG_ARGUMENT);
         let flag = argument.clone().long(name.replace('_', "-"));
         command = match (tool.positional == Some(name), name.as_str()) {
             // `--project` works on every command, even where a bare folder does too.
@@ -55,6 +57,9 @@ pub fn arguments(tool: &Definition, matches: &ArgMatches) -> Result<Arguments> {
             Some("object") => {
                 matches.get_one::<String>(name).map(|text| json_object(text)).transpose()?.map(Value::Object)
             }
+            _ if name == LONG_ARGUMENT => {
+                matches.get_one::<String>(name).map(|text| or_stdin(text)).transpose()?.map(Value::String)
+            }
             _ => matches.get_one::<String>(name).cloned().map(Value::String),
         };
         arguments.extend(value.map(|value| (name.clone(), value)));
@@ -70,17 +75,21 @@ pub fn arguments(tool: &Definition, matches: &ArgMatches) -> Result<Arguments> {
 
 /// Reads a JSON object from the text, or from stdin if the text is `-`.
 pub fn json_object(text: &str) -> Result<Arguments> {
-    let text = if text == "-" {
-        io::read_to_string(io::stdin()).map_err(Error::at(Path::new("stdin")))?
-    } else {
-        text.to_owned()
-    };
-    serde_json::from_str(&text).map_err(|error| {
+    serde_json::from_str(&or_stdin(text)?).map_err(|error| {
         Error::argument(
             format!("That is not a JSON object: {error}."),
             r#"Quote it for the shell, as in '{"target": "main"}'."#,
         )
     })
+}
+
+fn or_stdin(text: &str) -> Result<String> {
+    if text != "-" {
+        return Ok(text.to_owned());
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(Error::at(Path::new("stdin")))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A command prints its whole reply, and has `--json` for the format.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::View;
 use crate::error::Result;
 use crate::flow::{self, Callers, Detail, Direction, Flow, Options, Units};
-use crate::model::index::{EdgeKind, EntryPoint, UnitId, UnitKind};
+use crate::model::index::{Edge, EdgeKind, EntryPoint, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
 use crate::model::summary::{Action, Guard, Instance, Summary};
 use crate::understand::excerpt::{Excerpt, FlowSource};
@@ -93,12 +93,17 @@ impl View<'_> {
         let mut level = vec![start.id];
         // The level at the limit is loaded too, to tell a leaf from a unit that is cut.
         for _ in 0..=options.max_depth {
-            let missing = callers.add(self.snapshot.edges_to(&level)?);
+            let missing = callers.add(self.calls_to(&level)?);
             callers.units.extend(self.units_by_id(missing)?);
             let next = level.iter().flat_map(|&unit| callers.of(unit)).map(|edge| edge.from);
             level = next.filter(|&unit| seen.insert(unit)).collect();
         }
         Ok(flow::walk_up(start.id, callers, options))
+    }
+
+    /// The edges along which these units run.
+    pub(super) fn calls_to(&self, units: &[UnitId]) -> Result<Vec<Edge>> {
+        Ok(self.snapshot.edges_to(units)?.into_iter().filter(|edge| edge.kind.runs()).collect())
     }
 
     /// What an analysis of this target is about.

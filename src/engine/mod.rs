@@ -6,9 +6,11 @@
 pub mod analyses;
 mod background;
 pub mod context;
+mod control;
 pub mod export;
 mod extraction;
 pub mod flows;
+pub mod impact;
 mod indexing;
 mod progress;
 mod projects;

@@ -4,8 +4,10 @@
 //! depth limit, the tree of steps in a [`Flow`]. Going up, the same tree is made from edges. Traces,
 //! dossiers and fingerprints all read that one result.
 
+pub mod control;
 mod course;
 mod down;
+mod mermaid;
 mod quotes;
 mod text;
 mod up;

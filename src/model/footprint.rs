@@ -38,7 +38,7 @@ pub struct Located<T> {
     pub standing: Standing,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DataUse {
     pub entity: Entity,
     pub operation: Operation,

@@ -199,6 +199,8 @@ worded! {
         Hook = "hook",
         /// A reflective call whose class and method name are known.
         Reflection = "reflection",
+        /// A model found it, where static analysis left a gap. It is never among the index's rows.
+        Model = "model",
         /// A type, field or variable is named.
         Reference = "reference",
         /// A field, property or variable is assigned.

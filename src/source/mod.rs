@@ -2,6 +2,7 @@
 
 mod choices;
 mod decode;
+pub mod diff;
 pub mod manifests;
 mod root;
 mod walk;

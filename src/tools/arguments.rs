@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 /// Every tool takes these besides its own.
 pub const COMMON_ARGUMENTS: [&str; 3] = ["project", "format", "cursor"];
 
+/// The one string that only the size of the whole request limits. A command can read it from stdin.
+pub const LONG_ARGUMENT: &str = "diff";
+
 const MAX_STRING_CHARACTERS: usize = 20_000;
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
@@ -69,7 +72,10 @@ pub fn tidy(given: Arguments, schema: &Arguments) -> Result<Arguments> {
             let problem = format!("There is no argument `{}`.", name.chars().take(100).collect::<String>());
             return Err(Error::argument(problem, format!("The arguments are {}.", known.join(", "))));
         };
-        let value = conform(value, property).map_err(|rule| Error::argument(format!("`{name}` must {rule}."), ""))?;
+        let value = match value {
+            Value::String(_) if name == LONG_ARGUMENT && !holds_nul(&value) => value,
+            _ => conform(value, property).map_err(|rule| Error::argument(format!("`{name}` must {rule}."), ""))?,
+        };
         tidied.insert(name, value);
     }
     let mut required = schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);

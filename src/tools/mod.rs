@@ -5,6 +5,7 @@ mod analyze;
 mod arguments;
 mod context;
 mod entry_points;
+mod impact;
 mod relationships;
 mod reply;
 mod search;
@@ -16,6 +17,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+pub use arguments::LONG_ARGUMENT;
 pub use reply::Length;
 
 use crate::engine::{Caller, Engine, View};
@@ -57,6 +59,7 @@ pub const ALL: &[Definition] = &[
     define::<relationships::ResolveRelationships>(),
     define::<search::Search>(),
     define::<symbol::GetSymbol>(),
+    define::<impact::GetImpact>(),
     define::<status::IndexProject>(),
     define::<status::GetStatus>(),
 ];

@@ -76,6 +76,8 @@ impl Tool for Search {
         }
         if hits.is_empty() {
             reply.note_unread_code(&view);
+        } else {
+            reply.note_source();
         }
         Ok(reply)
     }

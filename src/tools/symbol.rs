@@ -11,6 +11,7 @@ use crate::engine::export::unit_json;
 use crate::engine::relations::Relations;
 use crate::error::{Error, Result};
 use crate::flow::Places;
+use crate::flow::control::Variable;
 use crate::model::index::{Edge, EdgeKind, UnitKind};
 use crate::model::stored::{PlacedUnit, shown_id};
 use crate::understand::excerpt::{Line, lines_of, numbered};
@@ -23,6 +24,9 @@ const MAX_WHOLE_CONTAINER_LINES: u32 = 120;
 pub struct GetSymbol {
     /// A name, route, file:line or id; or a span, as file:10-40.
     target: String,
+    /// Add a function's control-flow graph, and where each variable is set and used.
+    #[serde(default)]
+    control_flow: bool,
     #[serde(default)]
     include_tests: bool,
 }
@@ -81,6 +85,13 @@ impl Tool for GetSymbol {
             ("Members".to_owned(), outline.map(|member| format!("{}: {}", member.line, member.signature)).collect()),
         ];
 
+        let control = if self.control_flow { view.control_flow(&unit)? } else { None };
+        if let Some(control) = &control {
+            (json["blocks"], json["variables"]) = (json!(control.blocks), json!(control.variables));
+            sections.push(("Control flow".to_owned(), control.block_lines()));
+            sections.push(("Variables".to_owned(), control.variables.iter().map(Variable::describe).collect()));
+        }
+
         let mut places = Places::default();
         places.file(&unit.file);
         let (mut hidden_tests, mut has_callers) = (0, false);
@@ -109,12 +120,16 @@ impl Tool for GetSymbol {
         for (title, lines) in sections {
             reply.section(&title, lines);
         }
+        if self.control_flow && control.is_none() {
+            reply.note("It has no code of its own, and so no control flow. Ask for a function with a body.");
+        }
         if hidden_tests > 0 {
             reply.note(format!("Left out: {} in tests (include_tests).", count(hidden_tests, "unit")));
         }
         let callers = if unit.kind.is_callable() && !has_callers { "No callers. " } else { "" };
         reply.note(format!("{callers}Unresolved sites that share its name: {}.", relations.namesake_gaps.len()));
         reply.note_unread_code(&view);
+        reply.note_source();
         Ok(reply)
     }
 }
@@ -144,6 +159,7 @@ fn span(view: &View, target: &str) -> Result<Option<Reply>> {
     let head = format!("{}:{first}-{} of {length} lines", record.path, last.min(length));
     let mut reply = Reply::from(view, head, json!({ "file": record.path, "source": lines })).with_long_pages();
     reply.lines = numbered(&lines);
+    reply.note_source();
     Ok(Some(reply))
 }
 

@@ -32,6 +32,9 @@ pub struct TraceCallTree {
     /// Also show accessors, logging, and what other profiles run.
     #[serde(default)]
     unfold: bool,
+    /// Give it as a Mermaid flowchart.
+    #[serde(default)]
+    mermaid: bool,
     #[serde(default)]
     include_tests: bool,
 }
@@ -46,7 +49,11 @@ impl Tool for TraceCallTree {
         let view = call.open()?;
         let target = view.target(&self.target)?;
         let direction = if self.direction.as_deref() == Some("up") { Direction::Up } else { Direction::Down };
-        let detail = if self.unfold || call.format == Format::Json { Detail::Everything } else { Detail::Folded };
+        let detail = if self.unfold || (call.format == Format::Json && !self.mermaid) {
+            Detail::Everything
+        } else {
+            Detail::Folded
+        };
         let max_depth = self.depth.unwrap_or(DEFAULT_DEPTH);
         let options = Options { direction, max_depth, detail, include_tests: self.include_tests };
         let flow = view.quoted_flow(&target, options)?;
@@ -78,9 +85,14 @@ impl Tool for TraceCallTree {
             "target": title, "gaps": footprint.gaps, "data": data_json(&footprint.entities()),
             "effects": effects_json(&footprint.distinct_effects()), "steps": steps,
         });
-        let mut reply = Reply::from(&view, head, json);
-        reply.lines = flow.outline(&label);
-        reply.section("Effects of the whole flow", flow.effect_lines());
+        let mut reply = if self.mermaid {
+            diagram(&view, &flow, head, &target.entry.as_ref().map_or(title, title_of))
+        } else {
+            let mut reply = Reply::from(&view, head, json);
+            reply.lines = flow.outline(&label);
+            reply.section("Effects of the whole flow", flow.effect_lines());
+            reply
+        };
 
         note_folds(&flow, &mut reply);
         if direction == Direction::Down && target.entry.is_none() && !titles(target.unit.id).is_empty() {
@@ -100,8 +112,21 @@ impl Tool for TraceCallTree {
             Direction::Up => note_possible_callers(&view, &flow, &mut reply)?,
             Direction::Down => note_partly_parsed(&view, &flow, &mut reply),
         }
+        if !flow.quoted_files().is_empty() {
+            reply.note_source();
+        }
         Ok(reply)
     }
+}
+
+fn diagram(view: &View, flow: &Flow, head: String, start: &str) -> Reply {
+    let diagram = flow.mermaid(start);
+    let mut reply = Reply::from(view, head, json!({ "mermaid": diagram.lines.join("\n") })).with_long_pages();
+    reply.lines = [vec!["```mermaid".to_owned()], diagram.lines, vec!["```".to_owned()]].concat();
+    if diagram.left_out > 0 {
+        reply.note(format!("The chart has no room for the last {}. Lower `depth`.", count(diagram.left_out, "step")));
+    }
+    reply
 }
 
 fn explain_emptiness(view: &View, unit: &PlacedUnit, direction: Direction, reply: &mut Reply) -> Result<()> {

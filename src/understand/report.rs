@@ -33,18 +33,18 @@ pub struct Report {
 
 #[derive(Serialize)]
 pub struct ReportedClaim {
-    kind: ClaimKind,
-    statement: String,
-    evidence: Vec<ReportedEvidence>,
+    pub kind: ClaimKind,
+    pub statement: String,
+    pub evidence: Vec<ReportedEvidence>,
 }
 
 #[derive(Serialize)]
-struct ReportedEvidence {
+pub struct ReportedEvidence {
     /// Where it stands today or, if it is gone, where it stood.
-    file: String,
-    line: u32,
-    quote: String,
-    still_there: bool,
+    pub file: String,
+    pub line: u32,
+    pub quote: String,
+    pub still_there: bool,
 }
 
 impl Freshness {
@@ -117,14 +117,18 @@ impl Report {
             if claims.peek().is_some() {
                 lines.push(format!("{}:", kind.field()));
             }
-            for claim in claims {
-                let cited = claim.evidence.iter().map(|evidence| {
-                    let gone = if evidence.still_there { "" } else { " NO LONGER THERE" };
-                    format!("{} `{}`{gone}", places.at(&evidence.file, &[evidence.line]), evidence.quote)
-                });
-                lines.push(format!("- {} ({})", claim.statement, cited.collect::<Vec<_>>().join("; ")));
-            }
+            lines.extend(claims.map(|claim| claim.line(places)));
         }
         lines
+    }
+}
+
+impl ReportedClaim {
+    pub fn line(&self, places: &mut Places) -> String {
+        let cited = self.evidence.iter().map(|evidence| {
+            let gone = if evidence.still_there { "" } else { " NO LONGER THERE" };
+            format!("{} `{}`{gone}", places.at(&evidence.file, &[evidence.line]), evidence.quote)
+        });
+        format!("- {} ({})", self.statement, cited.collect::<Vec<_>>().join("; "))
     }
 }

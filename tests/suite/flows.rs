@@ -10,6 +10,7 @@ tests![
     up_leads_to_the_entry_points,
     no_callers_comes_with_the_unresolved_namesakes,
     long_replies_come_in_pages_that_add_up,
+    a_trace_comes_as_a_diagram,
 ];
 
 fn the_depth_limit_hides_nothing_that_a_short_path_reaches() {
@@ -67,4 +68,17 @@ fn long_replies_come_in_pages_that_add_up() {
         cursor = page["next_cursor"].clone();
     }
     assert_eq!(Value::from(steps), project.json(&["trace", "start"])["steps"]);
+}
+
+fn a_trace_comes_as_a_diagram() {
+    let project = Project::new(&[(
+        "a.py",
+        "def a(x):\n    b()\n    c()\ndef b(): c()\ndef c(d): d.e()\nclass A:\n    def e(self): pass\n",
+    )]);
+    let chart = |arguments: &[&str]| project.json(&[&["trace", "--mermaid"], arguments].concat())["mermaid"].clone();
+    let down = "flowchart LR\n  n1[\"a\"]\n  n2[\"b\"]\n  n1 --> n2\n  n3[\"c\"]\n  n2 --> n3\n  \
+                n4[\"? e [gap: the receiver's type is unknown; perhaps A.e]\"]\n  n3 -.-> n4\n  n1 --> n3";
+    assert_eq!(chart(&["a.py:1"]), down);
+    assert_eq!(chart(&["b", "--direction", "up"]), "flowchart LR\n  n1[\"b\"]\n  n2[\"a\"]\n  n2 --> n1");
+    assert_has(&project.run(&["trace", "b", "--mermaid"]), "```mermaid\nflowchart LR\n");
 }

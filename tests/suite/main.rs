@@ -16,9 +16,11 @@ macro_rules! tests {
 
 mod analyses;
 mod bad_input;
+mod control_flow;
 mod database;
 mod files;
 mod flows;
+mod impact;
 mod layering;
 mod protocol;
 mod search;
@@ -34,9 +36,11 @@ fn main() -> ExitCode {
     let modules = [
         analyses::trials,
         bad_input::trials,
+        control_flow::trials,
         database::trials,
         files::trials,
         flows::trials,
+        impact::trials,
         layering::trials,
         protocol::trials,
         search::trials,

@@ -1,0 +1,43 @@
+//! Finds a unit's body among its file's facts.
+
+use super::View;
+use crate::error::Result;
+use crate::flow::control::{ControlFlow, Function};
+use crate::model::Dialect;
+use crate::model::facts::{Facts, Node, NodeId, Parameter};
+use crate::model::index::UnitKind;
+use crate::model::stored::PlacedUnit;
+
+impl View<'_> {
+    /// `None` if the unit has no code of its own.
+    pub fn control_flow(&self, unit: &PlacedUnit) -> Result<Option<ControlFlow>> {
+        let Some(family) = Dialect::of_path(&unit.file).and_then(Dialect::family) else { return Ok(None) };
+        let Some(facts) = self.facts(&unit.file)?.filter(|_| !unit.is_implicit) else { return Ok(None) };
+        let text = self.snapshot.texts(&[&unit.file])?.remove(0);
+        let code = match unit.kind {
+            UnitKind::Lambda => lambda_of(&facts, unit),
+            // A file has one unit for each declaration, in the same order.
+            _ => (self.files(&[&unit.file])?[0].units.iter().zip(&facts.declarations))
+                .find(|(other, _)| other.id == unit.id)
+                .and_then(|(_, declaration)| Some((&declaration.parameters[..], declaration.body?))),
+        };
+        Ok(code.map(|(parameters, body)| {
+            ControlFlow::of(&Function { facts: &facts, text: &text, family, parameters, body })
+        }))
+    }
+
+    pub(super) fn facts(&self, path: &str) -> Result<Option<Facts>> {
+        Dialect::of_path(path).map_or(Ok(None), |dialect| self.snapshot.facts(path, dialect))
+    }
+}
+
+fn lambda_of<'f>(facts: &'f Facts, unit: &PlacedUnit) -> Option<(&'f [Parameter], NodeId)> {
+    let lambdas = facts.nodes.iter().zip(&facts.node_spans).filter_map(|(node, &span)| match node {
+        Node::Lambda(lambda) => Some((&facts[*lambda], span)),
+        _ => None,
+    });
+    let lines = (unit.start_line, unit.end_line);
+    let fitting = lambdas.filter(|&(_, span)| (facts.lines.first_line(span), facts.lines.last_line(span)) == lines);
+    let (lambda, _) = fitting.max_by_key(|(_, span)| span.end - span.start)?;
+    Some((&lambda.parameters, lambda.body))
+}

@@ -1,0 +1,94 @@
+//! Who creates, reads, updates and deletes a table.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Hit, Hop, Reach};
+use crate::engine::View;
+use crate::error::Result;
+use crate::flow::{Detail, Options};
+use crate::model::index::UnitId;
+use crate::model::summary::{Entity, Operation};
+use crate::understand::report::Report;
+use crate::understand::subject::Target;
+
+const OWN_UNIT_DISTANCE: usize = 4;
+
+pub struct TableImpact {
+    pub entity: Entity,
+    /// For each entry point and operation, each function that does it and the line in there.
+    pub uses: Vec<(Operation, Reach, Option<u32>)>,
+    pub rules: Vec<Report>,
+    pub tests: Vec<Vec<Hop>>,
+}
+
+impl View<'_> {
+    /// `None` if no flow uses an entity or table of this name. Case does not count.
+    pub fn table_impact(&self, name: &str) -> Result<Option<TableImpact>> {
+        let is_called = |entity: &Entity, name: &str| {
+            entity.table.iter().chain([&entity.name]).any(|own| own.to_lowercase() == name.to_lowercase())
+        };
+        let named = self.snapshot.footprints_using(&[name])?;
+        let entities = named.iter().flat_map(|(_, footprint)| &footprint.data).map(|data| &data.what.entity);
+        let entities: Vec<&Entity> = entities.filter(|entity| is_called(entity, name)).collect();
+        let is_class = |entity: &&&Entity| entity.table.as_ref() != Some(&entity.name);
+        let Some(&entity) = entities.iter().find(is_class).or(entities.first()) else { return Ok(None) };
+
+        // Plain SQL, and other classes, may use the same table.
+        let mut names: Vec<&str> = entities.iter().filter_map(|entity| entity.table.as_deref()).chain([name]).collect();
+        names.sort_unstable();
+        names.dedup();
+        let flows = self.snapshot.footprints_using(&names)?;
+        let (mut hits, mut sites) = (Vec::new(), Vec::new());
+        for (entry, footprint) in flows.iter().filter(|(entry, _)| !entry.is_test) {
+            let mut best = BTreeMap::new();
+            for data in footprint.data.iter().filter(|data| names.iter().any(|name| is_called(&data.what.entity, name)))
+            {
+                let known = best.entry((data.what.operation, footprint.reached[data.reached as usize].unit));
+                let known = known.or_insert(data);
+                *known = if data.standing < known.standing { data } else { known };
+            }
+            for ((operation, unit), data) in best {
+                hits.push(Hit { entry, footprint, reached: data.reached, standing: data.standing, reason: None });
+                sites.push((operation, unit, data.line));
+            }
+        }
+        let reaches = self.reaches(&hits)?;
+        let spellings: Vec<String> = names.iter().copied().chain([&*entity.name]).map(str::to_lowercase).collect();
+        let rules = self.rules(&[], &reaches, &|claim| {
+            let quotes = claim.evidence.iter().map(|evidence| &evidence.quote);
+            quotes.chain([&claim.statement]).any(|text| spellings.iter().any(|name| text.to_lowercase().contains(name)))
+        })?;
+        let own_units = self.own_units(&reaches, &|entity| names.iter().any(|name| is_called(entity, name)))?;
+        let (tests, _) = self.tests_and_roots(own_units.into_iter())?;
+        let uses = sites.into_iter().zip(reaches).map(|((operation, _, line), reach)| (operation, reach, line));
+        Ok(Some(TableImpact { entity: entity.clone(), uses: uses.collect(), rules, tests }))
+    }
+
+    /// On each path, the last unit that uses the table whoever calls it. A generic repository's method
+    /// serves every table, so a test that calls it need not touch this one.
+    fn own_units(&self, reaches: &[Reach], is_it: &dyn Fn(&Entity) -> bool) -> Result<Vec<UnitId>> {
+        let mut uses_it = BTreeMap::new();
+        for hop in reaches.iter().flat_map(|reach| reach.path.iter().rev().take(OWN_UNIT_DISTANCE)) {
+            if let Entry::Vacant(vacant) = uses_it.entry(hop.unit.id) {
+                let target = Target { unit: hop.unit.clone(), entry: None };
+                let footprint = self.flow(&target, Options::down(0, Detail::Running))?.footprint;
+                vacant.insert(footprint.data.iter().any(|data| is_it(&data.what.entity)));
+            }
+        }
+        let last = |reach: &Reach| reach.path.iter().map(|hop| hop.unit.id).rfind(|id| uses_it.get(id) == Some(&true));
+        Ok(reaches.iter().filter_map(last).collect())
+    }
+
+    /// The tables that flows use and whose names are most like this one.
+    pub fn nearest_tables(&self, name: &str) -> Result<Vec<String>> {
+        const MIN_SIMILARITY: f64 = 0.88;
+        let flows = self.snapshot.footprints()?;
+        let entities = flows.iter().flat_map(|(_, footprint)| &footprint.data).map(|data| &data.what.entity);
+        let tables: BTreeSet<&String> = entities.filter_map(|entity| entity.table.as_ref()).collect();
+        let likeness = |table: &String| strsim::jaro_winkler(&name.to_lowercase(), &table.to_lowercase());
+        let mut near: Vec<&String> = tables.into_iter().filter(|table| likeness(table) > MIN_SIMILARITY).collect();
+        near.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+        Ok(near.into_iter().take(3).map(|table| format!("{table}  (a table)")).collect())
+    }
+}

@@ -1,0 +1,274 @@
+//! `get_impact`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::reply::{Reply, count, first_few};
+use super::{Call, Tool};
+use crate::engine::View;
+use crate::engine::export::{data_json, effects_json, entry_json};
+use crate::engine::impact::{Change, Hop, Impact, Reach, TableImpact};
+use crate::error::{Error, Result};
+use crate::flow::{Places, effect_lines};
+use crate::model::footprint::{Standing, entity_uses};
+use crate::model::index::EdgeKind;
+use crate::model::summary::Operation;
+use crate::source::diff;
+use crate::understand::report::Report;
+use crate::understand::subject::title_of;
+
+const MAX_NAMED: usize = 12;
+/// Entry points that get there by the same path share a line, up to this many.
+const ENTRIES_PER_LINE: usize = 12;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct GetImpact {
+    /// A name, route, file, file:line, table or entity.
+    target: Option<String>,
+    /// The git revision to compare the folder with. Default HEAD.
+    base: Option<String>,
+    /// A unified diff, applied or not.
+    diff: Option<String>,
+}
+
+impl Tool for GetImpact {
+    const NAME: &str = "get_impact";
+    const COMMAND: &str = "impact";
+    const POSITIONAL: Option<&str> = Some("target");
+    const MANUAL: &str = include_str!("../../tools/get_impact.md");
+
+    fn run(self, call: &Call) -> Result<Reply> {
+        if [&self.target, &self.base, &self.diff].into_iter().flatten().count() > 1 {
+            return Err(Error::argument("Give only one of `target`, `base` and `diff`.", ""));
+        }
+        let view = call.open()?;
+        let mut reply = match (&self.target, &self.diff) {
+            (Some(target), _) => of_target(&view, target)?,
+            (_, Some(text)) => {
+                let diffs = diff::parse(text);
+                if diffs.is_empty() {
+                    let advice = "Give it as `git diff` prints it, with its `---`, `+++` and `@@` lines.";
+                    return Err(Error::argument("`diff` changes no line of any file.", advice));
+                }
+                of_change(&view, "The diff", &view.change_of_diffs(diffs, &[])?, true)?
+            }
+            (None, None) => {
+                let base = self.base.as_deref().unwrap_or("HEAD");
+                let tree = diff::working_tree(Path::new(&view.project().root), base)?;
+                if tree.diffs.is_empty() && tree.untracked.is_empty() {
+                    let head = format!("No line differs from {base}. Give a `target`, or an earlier `base`.");
+                    return Ok(Reply::from(&view, head, json!({ "changed": [], "entry_points": [] })));
+                }
+                let change = view.change_of_diffs(tree.diffs, &tree.untracked)?;
+                of_change(&view, &format!("The change since {base}"), &change, true)?
+            }
+        };
+        reply.note_unread_code(&view);
+        Ok(reply)
+    }
+}
+
+fn of_target(view: &View, given: &str) -> Result<Reply> {
+    let text = view.relative(given);
+    if let [file] = view.files_called(&text)[..]
+        && file.units == 0
+        && file.content.is_some()
+    {
+        return of_change(view, &file.path, &view.change_of_file(&file.path)?, false);
+    }
+    match (view.table_impact(&text)?, view.target(given)) {
+        (Some(table), found) => {
+            let mut reply = of_table(view, &table);
+            if let Ok(target) = found {
+                let (kind, place) = (target.unit.kind.word(), target.unit.place());
+                reply.note(format!("For what a change to the {kind} of this name reaches, ask for {place}."));
+            }
+            Ok(reply)
+        }
+        (None, Ok(target)) => of_change(view, &target.unit.qualified_name, &view.change_of_unit(&target.unit)?, false),
+        (None, Err(Error::UnknownTarget { target, nearest })) => {
+            let target = format!("{target}, and no entry point's flow uses such a table");
+            Err(Error::UnknownTarget { target, nearest: [view.nearest_tables(&text)?, nearest].concat() })
+        }
+        (None, Err(error)) => Err(error),
+    }
+}
+
+fn of_change(view: &View, title: &str, change: &Change, is_diff: bool) -> Result<Reply> {
+    let impact = view.impact(change)?;
+    let Impact { reaches, tests, roots, rules, .. } = &impact;
+    let (data, other_data) = (entity_uses(&impact.data), entity_uses(&impact.other_data));
+    let effects: Vec<_> = impact.effects.iter().map(|(effect, standing)| (effect, *standing)).collect();
+    let changed = change.units.iter().map(|unit| hop_json(&Hop { via: None, unit: unit.clone() }));
+    let unresolved = impact.unresolved.iter().map(|(caller, line)| json!({ "file": caller.file, "line": line }));
+    let json = json!({
+        "changed": changed.collect::<Vec<_>>(), "removed": change.removed,
+        "entry_points": reaches.iter().map(reach_json).collect::<Vec<_>>(), "data": data_json(&data),
+        "effects": effects_json(&effects), "other_data": data_json(&other_data), "rules": rules,
+        "tests": paths_json(tests), "roots": paths_json(roots), "unresolved_sites": unresolved.collect::<Vec<_>>(),
+    });
+    let head =
+        format!("{title} is reached from {} and {}.", count(reaches.len(), "entry point"), count(tests.len(), "test"));
+    let (mut reply, mut places) = (Reply::from(view, head, json), Places::default());
+    if is_diff {
+        let files = change.units.chunk_by(|a, b| a.file == b.file).map(|units| {
+            let names: Vec<String> = units.iter().map(|unit| unit.qualified_name.clone()).collect();
+            format!("{}: {}", places.file(&units[0].file), first_few(&names, MAX_NAMED))
+        });
+        let removed =
+            (!change.removed.is_empty()).then(|| format!("removed: {}", first_few(&change.removed, MAX_NAMED)));
+        reply.section("Changed", files.chain(removed));
+    }
+    // With very many entry points, what follows them would be pages away.
+    reply.section("Tables and effects in or under it", effect_lines(&data, &effects));
+    reply.section("Elsewhere in the same flows", effect_lines(&other_data, &[]));
+    add_rules(&mut reply, rules, &mut places);
+    reply.section(&format!("Entry points ({})", reaches.len()), reach_lines(reaches.iter(), ""));
+    if reaches.is_empty() {
+        let lines = roots
+            .iter()
+            .map(|path| format!("{}  {}", path_text(path), places.at(&path[0].unit.file, &[path[0].unit.line])));
+        reply.section("Reached from functions that nothing calls", lines);
+    }
+    add_tests(&mut reply, tests, &mut places);
+
+    let sites: Vec<String> = impact.unresolved.iter().map(|(caller, line)| places.at(&caller.file, &[*line])).collect();
+    reply.note(match sites.len() {
+        0 => "No unresolved site calls any of these names.".to_owned(),
+        total => format!(
+            "{} with these names may also lead here: {}.",
+            count(total, "unresolved site"),
+            first_few(&sites, MAX_NAMED)
+        ),
+    });
+    for (files, words) in [
+        (&impact.unused_files, "Not code, and no flow is known to depend on it, though one may"),
+        (&change.unmatched, "Left out, since it is not indexed or the diff does not fit its text"),
+    ] {
+        if !files.is_empty() {
+            reply.note(format!("{words}: {}.", first_few(files, MAX_NAMED)));
+        }
+    }
+    Ok(reply)
+}
+
+fn of_table(view: &View, table: &TableImpact) -> Reply {
+    let uses = table.uses.iter().map(|(operation, reach, line)| {
+        let mut record = reach_json(reach);
+        (record["operation"], record["site_line"]) = (json!(operation), json!(line));
+        record
+    });
+    let json = json!({
+        "entity": table.entity.name, "table": table.entity.table, "uses": uses.collect::<Vec<_>>(),
+        "rules": table.rules, "tests": paths_json(&table.tests),
+    });
+    let (mut places, mut totals, mut sections) = (Places::default(), Vec::new(), Vec::new());
+    for (operation, verb) in [
+        (Operation::Create, "created"),
+        (Operation::Update, "updated"),
+        (Operation::Delete, "deleted"),
+        (Operation::Read, "read"),
+    ] {
+        let mut sites: BTreeMap<_, Vec<&Reach>> = BTreeMap::new();
+        let mut entries = Vec::new();
+        for (_, reach, line) in table.uses.iter().filter(|(own, ..)| *own == operation) {
+            let unit = reach.path.last().map_or(&reach.target.unit, |hop| &hop.unit);
+            sites.entry((&unit.file, line.unwrap_or(unit.line))).or_default().push(reach);
+            entries.push(&reach.target.entry);
+        }
+        entries.dedup();
+        let mut lines = Vec::new();
+        for ((file, line), reaches) in sites {
+            lines.push(format!("at {}", places.at(file, &[line])));
+            lines.extend(reach_lines(reaches.into_iter(), "  "));
+        }
+        totals.push(format!("{verb} by {}", entries.len()));
+        sections.push((format!("{}{} by", verb[..1].to_uppercase(), &verb[1..]), lines));
+    }
+    let head = format!("{} is {} entry points.", table.entity.title(), totals.join(", "));
+    let mut reply = Reply::from(view, head, json);
+    for (title, lines) in sections {
+        reply.section(&title, lines);
+    }
+    add_rules(&mut reply, &table.rules, &mut places);
+    add_tests(&mut reply, &table.tests, &mut places);
+    reply.note("Code that no entry point reaches, and SQL that could not be read, are not counted.");
+    reply
+}
+
+/// `POST /a, PUT /b: A.f > [di] B.g`.
+fn reach_lines<'r>(reaches: impl Iterator<Item = &'r Reach>, indent: &str) -> Vec<String> {
+    let mut groups: Vec<(String, Vec<String>)> = Vec::new();
+    for reach in reaches {
+        let reason = reach.reason.as_ref().map(|reason| format!(", which {reason}")).unwrap_or_default();
+        let standing = match reach.standing {
+            Standing::Sure => "",
+            Standing::Possible => " (possible)",
+            Standing::Alternative => " (under another profile)",
+        };
+        let path = format!("{}{reason}{standing}", path_text(&reach.path));
+        let title = reach.target.entry.as_ref().map(title_of).unwrap_or_default();
+        match groups.iter_mut().rfind(|(known, _)| *known == path).filter(|(_, titles)| titles.len() < ENTRIES_PER_LINE)
+        {
+            Some((_, titles)) => titles.push(title),
+            None => groups.push((path, vec![title])),
+        }
+    }
+    groups.into_iter().map(|(path, titles)| format!("{indent}{}: {path}", titles.join(", "))).collect()
+}
+
+fn path_text(path: &[Hop]) -> String {
+    let hop = |hop: &Hop| match hop.via.filter(|via| !matches!(via, EdgeKind::Call | EdgeKind::Handler)) {
+        Some(via) => format!("[{}] {}", via.word(), hop.unit.qualified_name),
+        None => hop.unit.qualified_name.clone(),
+    };
+    path.iter().map(hop).collect::<Vec<_>>().join(" > ")
+}
+
+fn add_rules(reply: &mut Reply, rules: &[Report], places: &mut Places) {
+    let (citing, others): (Vec<&Report>, Vec<&Report>) = rules.iter().partition(|report| !report.claims.is_empty());
+    let mut lines = Vec::new();
+    for report in &citing {
+        lines.push(format!("{} [{}]:", report.flow, report.state.word()));
+        lines.extend(report.claims.iter().map(|claim| claim.line(places)));
+    }
+    let others: Vec<String> = others.iter().map(|report| report.flow.clone()).collect();
+    lines.extend(
+        (!others.is_empty()).then(|| format!("Analysed, with no claim about it: {}", first_few(&others, MAX_NAMED))),
+    );
+    reply.section("Rules from stored analyses", lines);
+    if !citing.is_empty() {
+        reply.note_claims();
+    }
+}
+
+fn add_tests(reply: &mut Reply, tests: &[Vec<Hop>], places: &mut Places) {
+    let lines = tests.chunk_by(|a, b| a[0].unit.file == b[0].unit.file).map(|paths| {
+        let names: Vec<String> =
+            paths.iter().map(|path| format!("{}:{}", path[0].unit.name, path[0].unit.line)).collect();
+        format!("{}: {}", places.file(&paths[0][0].unit.file), first_few(&names, MAX_NAMED))
+    });
+    reply.section(
+        &format!("Tests that call their way to it ({}); those that go by HTTP are not seen", tests.len()),
+        lines,
+    );
+}
+
+fn reach_json(reach: &Reach) -> Value {
+    json!({
+        "entry": reach.target.entry.as_ref().map(|entry| entry_json(entry, &reach.target.unit)),
+        "standing": reach.standing, "path": reach.path.iter().map(hop_json).collect::<Vec<_>>(), "reason": reach.reason,
+    })
+}
+
+fn paths_json(paths: &[Vec<Hop>]) -> Value {
+    paths.iter().map(|path| path.iter().map(hop_json).collect::<Value>()).collect()
+}
+
+fn hop_json(hop: &Hop) -> Value {
+    json!({ "qualified_name": hop.unit.qualified_name, "file": hop.unit.file, "line": hop.unit.line, "via": hop.via })
+}
