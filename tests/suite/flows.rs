@@ -80,5 +80,9 @@ fn a_trace_comes_as_a_diagram() {
                 n4[\"? e [gap: the receiver's type is unknown; perhaps A.e]\"]\n  n3 -.-> n4\n  n1 --> n3";
     assert_eq!(chart(&["a.py:1"]), down);
     assert_eq!(chart(&["b", "--direction", "up"]), "flowchart LR\n  n1[\"b\"]\n  n2[\"a\"]\n  n2 --> n1");
+    let route = Project::library().run(&["trace", "POST /loans", "--mermaid"]);
+    for part in ["n0([\"POST /loans\"])", "-->|\"create\"|", "{{\"guard", "#62;= MAX_OPEN_LOANS", "#34;"] {
+        assert_has(&route, part);
+    }
     assert_has(&project.run(&["trace", "b", "--mermaid"]), "```mermaid\nflowchart LR\n");
 }

@@ -9,6 +9,8 @@ use crate::support::{Project, assert_has, assert_lacks, failed, succeeded};
 tests![
     a_unit_gives_entry_points_paths_and_tests_apart,
     a_constant_and_an_interface_reach_through_their_users,
+    a_table_says_who_does_what_to_it,
+    a_unit_gives_the_tables_under_it_apart,
     the_working_tree_is_the_default,
     a_removed_line_belongs_to_its_old_function,
     a_diff_may_be_applied_or_not,
@@ -56,6 +58,28 @@ fn a_constant_and_an_interface_reach_through_their_users() {
         "checkStanding, which uses DefaultLoanService.MAX_OPEN_LOANS",
     );
     assert_eq!(handlers(&project.json(&["impact", "LoanService.lend"])), ["borrow"]);
+}
+
+fn a_table_says_who_does_what_to_it() {
+    let project = Project::library();
+    let table = project.json(&["impact", "Loan"]);
+    let uses = table["uses"].as_array().unwrap().iter();
+    let mut uses: Vec<String> = uses.map(|one| format!("{} {}", one["operation"], one["entry"]["name"])).collect();
+    uses.sort();
+    uses.dedup();
+    let expected = "create borrow, delete giveBack, read borrow, read giveBack, read remind";
+    assert_eq!(uses.join(", ").replace('"', ""), expected);
+    let name = table["table"].as_str().unwrap();
+    assert_eq!(project.json(&["impact", &name.to_uppercase()])["uses"], table["uses"]);
+    assert_has(&project.run(&["impact", name]), "is created by 1, updated by 0, deleted by 1, read by 3 entry points.");
+    assert_has(&project.refusal("get_impact", json!({ "target": format!("{name}z") })), "(a table)");
+}
+
+fn a_unit_gives_the_tables_under_it_apart() {
+    let impact = Project::library().json(&["impact", "checkStanding"]);
+    assert_eq!((&impact["data"][0]["entity"], &impact["data"][0]["ops"]), (&json!("Loan"), &json!(["read"])));
+    assert_has(&impact["other_data"].to_string(), "create");
+    assert_lacks(&impact["data"].to_string(), "create");
 }
 
 fn the_working_tree_is_the_default() {
