@@ -180,5 +180,5 @@ fn edge_json(edge: &Edge, from: &PlacedUnit, to: &PlacedUnit) -> Value {
 
 /// `calls` is about what a compiler or container picks. The overrides that might run are among the `edges`.
 fn is_written_call(kind: EdgeKind) -> bool {
-    kind.runs() && !matches!(kind, EdgeKind::Implicit | EdgeKind::Inline | EdgeKind::Override)
+    matches!(kind, EdgeKind::Call | EdgeKind::Callback | EdgeKind::Di)
 }

@@ -100,5 +100,7 @@ bitflags::bitflags! {
         const ARGUMENT_LOOKUP = 1 << 46;
         /// A struct may be nullable, which facts do not show, and then `Value` gives it.
         const NULLABLE_STRUCTS = 1 << 47;
+        /// What is put into a collection later decides its type.
+        const LATE_INFERENCE = 1 << 48;
     }
 }

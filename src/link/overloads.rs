@@ -98,7 +98,9 @@ impl Resolver<'_> {
 
     /// Blocks such as those for `From<A>` and `From<B>` are told apart like overloads.
     fn choose_among_blocks(self, call: &Overloads) -> Choice {
-        let defs = self.applicable(call.defs, call.receiver);
+        let mut defs = self.applicable(call.defs, call.receiver);
+        // Namesakes in one place are one function, written for several builds.
+        defs.dedup_by_key(|def| self.program.parent(*def));
         self.best(defs.iter().filter_map(|&def| self.try_match(def, call, defs.len() > 1)).collect())
     }
 

@@ -273,6 +273,12 @@ impl Resolver<'_> {
             Ty::This => {
                 self.nested_type(&self.spend()?.this_type(from).filter(|this| *this != Ty::This)?, name, want, from)
             }
+            Ty::Parameter(owner, parameter) if program.rules(from).has(Features::IMPL_BLOCKS) => {
+                // A bound may speak of this very type, so it is read without fuel.
+                let bounds = Resolver { fuel: 0, ..self.spend()? }.bounds(*owner, *parameter);
+                let mut traits = bounds.iter().filter(|bound| bound.def().is_some_and(|def| !program.is_library(def)));
+                traits.find_map(|bound| self.nested_type(bound, name, want, from))
+            }
             Ty::Instance(def, _) => {
                 let hierarchy = self.hierarchy(*def);
                 let owners = std::iter::once(*def).chain(hierarchy.ancestors.iter().filter_map(Ty::def));

@@ -34,6 +34,13 @@ pub fn read<'tree>(out: &mut Builder, base: Option<TypeId>, declarator: Option<S
             declared.function = (kind == "function_declarator").then_some(syntax);
             declared.is_indirect = kind != "function_declarator" || declared.is_indirect;
         }
+        // Overloads often differ in taking a text or one character.
+        if kind == "pointer_declarator"
+            && let Some(pointee) = declared.ty
+            && matches!(out.facts[pointee], TypeRef::Named { name, .. } if name == "char")
+        {
+            declared.ty = Some(out.named_type(None, name("char*"), &[], out.facts.type_span(pointee)));
+        }
         if kind == "array_declarator" {
             declared.ty = declared.ty.map(|element| out.ty(TypeRef::Array(element), syntax.span()));
         }

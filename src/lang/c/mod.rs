@@ -38,7 +38,7 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
 
 fn parse<'text>(branches: &mut Branches<'text>, dialect: Dialect) -> (&'static Grammar, Tree<'text>) {
     let mut grammar: &Grammar = if dialect == Dialect::C { &C } else { &CPP };
-    repairs::hide_class_macros(&mut branches.source);
+    repairs::hide_misleading_macros(&mut branches.source);
     let mut tree = branches.parse(grammar);
     if !tree.errors.is_empty() {
         let written = branches.source.clone();

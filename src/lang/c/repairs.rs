@@ -5,15 +5,19 @@
 use super::tokens::{QUALIFIERS, SPECIFIERS, TYPE_KEYWORDS, Token, Tokens};
 use crate::lang::preprocessor::blank;
 
-/// `class FOO_API Name {` parses without an error, but as a function.
-pub fn hide_class_macros(source: &mut [u8]) {
+/// Hides the macros that parse without an error, but wrongly: `class FOO_API Name {` as a function, say.
+pub fn hide_misleading_macros(source: &mut [u8]) {
     let text = String::from_utf8_lossy(source).into_owned();
     let tokens = Tokens::new(&text, source.len());
-    for index in 1..tokens.0.len() {
+    for index in 0..tokens.0.len() {
         let next = tokens.after_arguments(index);
         let opens_class = tokens.at(next).is_name() && matches!(tokens.at(next + 1).text, "{" | ":" | "final");
-        if matches!(tokens.at(index - 1).text, "class" | "struct") && tokens.at(index).is_upper_case() && opens_class {
+        let previous = index.checked_sub(1).map_or("", |before| tokens.at(before).text);
+        if matches!(previous, "class" | "struct") && tokens.at(index).is_upper_case() && opens_class {
             blank(&mut source[tokens.at(index).start..tokens.at(next - 1).end()]);
+        } else if matches!(previous, "" | ";" | "}") && tokens.is_header_wrapper(index, next) {
+            blank(&mut source[tokens.at(index).start..tokens.at(index + 1).end()]);
+            blank(&mut source[tokens.at(next - 1).start..tokens.at(next - 1).end()]);
         }
     }
 }
@@ -120,6 +124,23 @@ impl Tokens<'_> {
             && self.is_function_name(next)
             && has_typed_parameters
             && (!self.at(next).starts_line || self.starts_declaration(next + 2))
+    }
+
+    /// `UNUSED(static int name(…)) {`.
+    fn is_header_wrapper(&self, index: usize, next: usize) -> bool {
+        let is_declarator = |inner: usize| self.at(inner).is_word() || self.at(inner).text == "*";
+        self.at(index).is_upper_case()
+            && next > index + 3
+            && self.starts_declaration(index + 2)
+            && self.at(next - 2).text == ")"
+            && (index + 2..self.at(next - 2).partner).all(is_declarator)
+            && !matches!(self.at(index + 2).text, "new" | "return" | "throw" | "delete" | "sizeof")
+            && self.at(index + 3).text != "("
+            && (self.at(next).text == "{"
+                || self.at(index + 2).is_primitive()
+                || SPECIFIERS.contains(&self.at(index + 2).text)
+                || self.at(index + 2).text == "struct")
+            && matches!(self.at(next).text, "{" | ";")
     }
 
     /// Whether a type and then a declarator start at `index`.

@@ -25,7 +25,7 @@ pub static RULES: Rules = Rules {
         .union(Features::ARGUMENT_LOOKUP),
     known: KnownTypes {
         object: "",
-        text: "char",
+        text: "std/text_",
         boolean: "bool",
         integer: "int",
         double: "double",
@@ -45,7 +45,7 @@ pub static RULES: Rules = Rules {
         factories: &["make_unique", "make_shared"],
         ..Protocols::NONE
     },
-    type_aliases: &[],
+    type_aliases: &[("char*", "std/text_")],
     conversions: &[
         ("bool", NUMBERS),
         ("char", NUMBERS),
@@ -85,6 +85,8 @@ const NUMBERS: &[&str] = &[
     "float",
     "bool",
     "char",
+    // An array of characters is taken for one of them.
+    "text_",
 ];
 
 /// Stands in for the compiler's search path: an include means the nearest file whose path ends with it.

@@ -36,13 +36,13 @@ Module 1-24
   Macro CHECK 3-4 (x, *__VA_ARGS__) = {Loop({If(Not(x), fail(#x))}, 0)}
   Macro TWICE 5-5 (x) = Return(add(x, x))
   Struct Store 6-6
-    Field load 6-6 public -> fn(char): int
+    Field load 6-6 public -> fn(char*): int
     Field a 6-6 public -> int
   Alias Link 7-7 -> node
   Variable LIMIT 8-8 final = 3
   Variable stores 9-9 private final -> Store[] = List(Object(load=read))
   Function add 10-10 signature_only (a: int, *) -> int
-  Function name 14-24 private (id: long) -> char = {log(id); skip(); {Let($n: node, first()); Loop(n, Dereference(n).store.load(Cast<char>('ab')), Assign(n, Dereference(n).next))}}
+  Function name 14-24 private (id: long) -> char* = {log(id); skip(); {Let($n: node, first()); Loop(n, Dereference(n).store.load(Cast<char*>('ab')), Assign(n, Dereference(n).next))}}
 ";
     check(Dialect::C, source, expected);
 }

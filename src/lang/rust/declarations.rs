@@ -36,7 +36,11 @@ pub fn item(out: &mut Builder, syntax: Syntax) -> Option<DeclId> {
         "struct_item" | "union_item" => (UnitKind::Struct, fields),
         "enum_item" => (UnitKind::Enum, variants),
         "trait_item" => (UnitKind::Interface, trait_or_alias),
-        "type_item" | "associated_type" => (UnitKind::Alias, trait_or_alias),
+        "type_item" => (UnitKind::Alias, trait_or_alias),
+        // All that is known of it is its first bound.
+        "associated_type" => (UnitKind::Alias, |out, syntax| {
+            out.current().ty = types::bounds(out, syntax.inside("bounds")).first().copied();
+        }),
         "impl_item" => (UnitKind::Impl, implementation),
         "mod_item" => (UnitKind::Namespace, module),
         "macro_definition" => {

@@ -13,6 +13,7 @@ pub static RULES: Rules = Rules {
         .union(Features::CLOSED_MODULES)
         .union(Features::IMPL_BLOCKS)
         .union(Features::FIELDS_APART)
+        .union(Features::LATE_INFERENCE)
         .union(Features::SCOPED_TESTS)
         .union(Features::TRANSPARENT_WRAPPERS)
         .union(Features::COMPLETE_TYPES),

@@ -14,6 +14,10 @@ pub fn ty(out: &mut Builder, syntax: Syntax) -> TypeId {
     let form = match syntax.kind() {
         "predefined_type" if matches!(syntax.text(), "any" | "unknown") => TypeRef::Unknown,
         "type_identifier" if syntax.text() == "undefined" => TypeRef::Literal(Literal::Null),
+        "type_identifier" if let Some(parameter) = unlisted_parameter(out, syntax) => {
+            let is_in_bounds = parameter.parent().is_some_and(|list| list.span().contains(span));
+            return out.type_or_unknown(parameter.field("constraint").filter(|_| !is_in_bounds), syntax, ty);
+        }
         "predefined_type"
         | "type_identifier"
         | "identifier"
@@ -99,6 +103,20 @@ fn mapped(out: &mut Builder, signature: Syntax, whole: Syntax) -> TypeId {
         }
         _ => out.anonymous_type(UnitKind::Interface, whole.span(), |out| classes::members(out, whole)),
     }
+}
+
+/// The type parameter of a lambda or function type that a name means. No declaration lists those.
+fn unlisted_parameter<'tree>(out: &Builder, identifier: Syntax<'tree>) -> Option<Syntax<'tree>> {
+    const MAX_LEVELS: usize = 64;
+    let generic = identifier
+        .ancestors()
+        .take(MAX_LEVELS)
+        .filter(|&outer| outer.kind() == "function_type" || functions::is_function(outer));
+    let mut parameters = generic.flat_map(|outer| outer.inside("type_parameters"));
+    let found = parameters.find(|parameter| parameter.first().is_some_and(|own| own.text() == identifier.text()))?;
+    let scopes = std::iter::successors(Some(out.scope), |&scope| out.facts[scope].parent);
+    let mut listed = scopes.flat_map(|scope| &out.facts[scope].type_parameters);
+    listed.all(|parameter| parameter.name != identifier.text()).then_some(found)
 }
 
 fn is_mapped_key(key: Syntax) -> bool {

@@ -211,9 +211,14 @@ impl Walker<'_, '_> {
         }
     }
 
-    /// Where a function is defined in each branch of a condition, any of the definitions may hold.
+    /// Where a function is defined for each build or in each branch of a condition, any of the definitions may hold.
     fn rival_definitions(&self, last: Def, defs: &[Def]) -> Option<Defs> {
         let program = self.program;
+        if self.rules.has(Features::IMPL_BLOCKS) {
+            let is_twin =
+                |&def: &Def| program[def].kind == program[last].kind && program.parent(def) == program.parent(last);
+            return Some(defs.iter().copied().filter(is_twin).collect::<Defs>()).filter(|twins| twins.len() > 1);
+        }
         if defs.len() < 2 || !self.rules.has(Features::REBINDING) {
             return None;
         }

@@ -31,6 +31,11 @@ impl Walker<'_, '_> {
         if let [only] = &mut callees[..] {
             self.mark_reflection(only, name, callee);
         }
+        if let [only] = &callees[..]
+            && self.rules.has(Features::LATE_INFERENCE)
+        {
+            self.learn_contents(callee, only, &arguments);
+        }
         let dispatches = !self.is_on_super(callee) && !matches!(self.facts[callee], Node::This | Node::Super);
         self.finish_call(node, name, callees, &arguments, expected, dispatches)
     }
@@ -308,6 +313,11 @@ fn closed(callee: &Callee, ty: &Ty) -> Ty {
     let mut bindings = callee.bindings.clone();
     for open in callee.open.iter().filter(|open| callee.bindings.get(open).is_none()) {
         bindings.set(open.clone(), Ty::Unknown);
+    }
+    // `Self` in `Box::new(item)` speaks of the parameters that the call has bound.
+    let is_open = |this: &&Ty| this.any(&|part| callee.open.contains(part));
+    if let Some(this) = callee.bindings.get(&Ty::This).filter(is_open) {
+        bindings.set(Ty::This, bindings.substitute(this));
     }
     bindings.substitute(ty)
 }

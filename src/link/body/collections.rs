@@ -1,7 +1,10 @@
 //! Literals with items or fields, and taking an item out again.
 
 use super::Walker;
+use super::callees::Callee;
+use super::locals::State;
 use crate::lang::rules::Features;
+use crate::link::generics::Bindings;
 use crate::link::members::Found;
 use crate::link::overloads::{Argument, Choice, Form, Overloads};
 use crate::link::scopes::Want;
@@ -70,6 +73,24 @@ impl Walker<'_, '_> {
             Choice::One(chosen) => Some(chosen.bindings.substitute(&self.resolver.result_type(chosen.def))),
             Choice::Tied(_) | Choice::None => Some(Ty::Unknown),
         }
+    }
+
+    /// `items.push(order)` tells what a local that began as `Vec::new()` holds.
+    pub(super) fn learn_contents(&mut self, written: NodeId, callee: &Callee, arguments: &[Argument]) -> Option<()> {
+        let Node::Member { object, .. } = self.facts[written] else { return None };
+        let Node::Name(local) = self.facts[object] else { return None };
+        let index = self.locals.find(local)?;
+        let State { ty, meaning } = self.locals[index].state.clone();
+        let own = self.resolver.own_type(ty.def().filter(|_| ty.parts().iter().any(Ty::is_vague))?);
+        let in_own_terms = self.resolver.as_member(callee.matched?, &own).bindings;
+        let mut learned = Bindings::default();
+        for (parameter, argument) in callee.parameters.iter().zip(arguments) {
+            self.resolver.infer(&in_own_terms.substitute(parameter), &argument.ty, own.parts(), &mut learned);
+        }
+        let part = |(known, open): (&Ty, &Ty)| known.clone().or(learned.get(open).cloned().unwrap_or_default());
+        let ty = ty.with_parts(ty.parts().iter().zip(own.parts().iter()).map(part).collect());
+        self.locals.set(index, State { ty, meaning });
+        Some(())
     }
 
     pub(super) fn spread_element(&mut self, source: NodeId) -> Ty {

@@ -100,7 +100,7 @@ impl Walker<'_, '_> {
         let is_ruled_out = if call.has_receiver {
             reason == GapReason::UnknownMember && self.rules.has(Features::COMPLETE_TYPES)
         } else {
-            is_complete
+            is_complete || (call.name.ends_with('!') && program.is_library_name(program.family(self.def), call.name))
         };
         let candidates: Defs = if self.links.is_none() || is_ruled_out {
             Defs::new()

@@ -157,7 +157,11 @@ impl Resolver<'_> {
     fn macro_named(self, scope: Def, name: Name) -> Option<Symbol> {
         let program = self.program;
         let named = program.callables_named(program.family(scope), name).iter().copied();
-        let mut defs: Defs = named.filter(|&def| program.can_see(scope, def)).collect();
+        // A module that replaces a standard macro does so for itself and the modules inside it.
+        let is_standard = program.is_library_name(program.family(scope), name);
+        let around = std::iter::successors(self.namespace_around(scope), |&inner| program.namespaces[inner].parent);
+        let reaches = |def: Def| !is_standard || around.clone().any(|outer| Some(outer) == self.namespace_around(def));
+        let mut defs: Defs = named.filter(|&def| program.can_see(scope, def) && reaches(def)).collect();
         self.keep_nearest(&mut defs, Want::Callee, scope);
         let bare = crate::model::name(name.trim_end_matches('!'));
         let is_library_macro = defs.first()?.file != scope.file
