@@ -63,6 +63,8 @@ pub struct Protocols {
     pub call: &'static str,
     /// The member that leads to a value which has the members that this one lacks.
     pub forward: &'static str,
+    /// The member of a class attribute's value that gives what an instance reads in its place.
+    pub descriptor: &'static str,
     /// Library functions that construct their type argument from their arguments.
     pub factories: &'static [&'static str],
     /// Library types that a lambda converts to as it would to their type argument.
@@ -79,6 +81,7 @@ impl Protocols {
         dereference: &[],
         call: "",
         forward: "",
+        descriptor: "",
         factories: &[],
         quoted: &[],
     };

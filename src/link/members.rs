@@ -315,7 +315,8 @@ impl Resolver<'_> {
                     None => Ty::union(values.map(|def| self.value_type(def))),
                 };
                 let is_generic = ty.any(&|part| matches!(part, Ty::Parameter(..) | Ty::This));
-                if is_generic { self.as_member(def, receiver).bindings.substitute(&ty) } else { ty }
+                let ty = if is_generic { self.as_member(def, receiver).bindings.substitute(&ty) } else { ty };
+                self.through_descriptor(def, &ty, receiver).unwrap_or(ty)
             }
             _ => self.declared_type(def).class(),
         }

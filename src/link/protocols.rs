@@ -8,6 +8,7 @@ use super::scopes::Want;
 use super::ty::Ty;
 
 use crate::model::Family;
+use crate::model::facts::Modifiers;
 use crate::model::facts::{Node, NodeId};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
@@ -33,6 +34,20 @@ impl Resolver<'_> {
         };
         let results: SmallVec<[Ty; 2]> = ty.alternatives().iter().filter_map(through).collect();
         (!results.is_empty()).then(|| Ty::union(results))
+    }
+
+    /// What reading `field` from an instance gives, if its class holds a descriptor there.
+    pub(super) fn through_descriptor(self, field: Def, held: &Ty, receiver: &Ty) -> Option<Ty> {
+        let program = self.program;
+        let getter = program.rules(field).protocols.descriptor;
+        let is_in_class = program[field].kind == UnitKind::Field && !program[field].is(Modifiers::ASSIGNED);
+        if getter.is_empty() || !is_in_class || !matches!((receiver, held), (Ty::Instance(..), Ty::Instance(..))) {
+            return None;
+        }
+        let Found::Defs { defs, .. } = self.members(held, name(getter), Want::Callee, field) else { return None };
+        // By convention the last overload is the one for instances.
+        let getter = defs.iter().copied().rfind(|&def| program[def].is(Modifiers::SIGNATURE_ONLY)).unwrap_or(defs[0]);
+        Some(self.as_member(getter, held).bindings.substitute(&self.result_type(getter)))
     }
 
     /// The type of the items that a loop over `ty` gets.

@@ -143,6 +143,12 @@ fn declaration(out: &mut Builder, syntax: Syntax) {
         let Some(identifier) = declared.name.filter(|name| name.kind() != "gnu_asm_expression") else { continue };
         let id = match declared.function {
             Some(function) => callable(out, syntax, declared, identifier, function),
+            // C's grammar takes `TEST(name) { … }` for a type and a name in parentheses.
+            None if syntax.kind() == "function_definition" => {
+                let id = callable(out, syntax, Declared { ty: None, ..declared }, identifier, declarator);
+                out.declaration(id).modifiers |= Modifiers::UNSCOPED;
+                id
+            }
             None => variable(out, syntax, declared, declarator),
         };
         let mut modifiers = modifiers(syntax, declared.function);

@@ -39,6 +39,7 @@ pub static RULES: Rules = Rules {
         awaited: &[&["__awaited__"]],
         enter: &[&["__enter__"], &["__aenter__"]],
         call: "__call__",
+        descriptor: "__get__",
         ..Protocols::NONE
     },
     type_aliases: &[],

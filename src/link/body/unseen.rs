@@ -8,9 +8,9 @@ use crate::link::overloads::{Argument, Form};
 use crate::link::program::{Def, Defs};
 use crate::link::scopes::{Symbol, Want, dotted};
 use crate::link::ty::{Args, Ty};
-use crate::model::Name;
 use crate::model::facts::{Modifiers, Node, NodeId};
 use crate::model::index::GapReason;
+use crate::model::{Dialect, Name};
 
 impl Walker<'_, '_> {
     /// A call of a member that a library type or value has, and that is not declared here.
@@ -78,6 +78,10 @@ impl Walker<'_, '_> {
     pub(super) fn unresolved(&self, reason: GapReason, receiver: &Ty, call: &Call) -> Callee {
         const MAX_CANDIDATES: usize = 5;
         let program = self.program;
+        // C has no methods, so this is a function pointer, perhaps in a field that a macro declares.
+        if call.has_receiver && program.file(self.def).source.dialect == Dialect::C {
+            return Callee::new(Outcome::Unresolved(GapReason::FunctionValue, Defs::new()), receiver, Ty::Unknown);
+        }
         let could_be = |&def: &Def| {
             let is_member = program.owner(def).is_some() || program[def].is(Modifiers::UNSCOPED);
             let is_extension = program[def].is(Modifiers::EXTENSION);
