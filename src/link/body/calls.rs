@@ -37,6 +37,7 @@ impl Walker<'_, '_> {
             self.learn_contents(callee, only, &arguments);
         }
         let dispatches = !self.is_on_super(callee) && !matches!(self.facts[callee], Node::This | Node::Super);
+        let name = if self.calls_found_attribute(callee) { Name::from("getattr") } else { name };
         self.finish_call(node, name, callees, &arguments, expected, dispatches)
     }
 
@@ -287,6 +288,11 @@ impl Walker<'_, '_> {
         matches!(self.facts[callee], Node::Member { object, .. } if matches!(self.facts[object], Node::Name(name) if self.locals.find(name).is_some()))
     }
 
+    fn calls_found_attribute(&self, written: NodeId) -> bool {
+        let Node::Call { callee, .. } = self.facts[written] else { return false };
+        matches!(self.facts[callee], Node::Name(finder) if finder == "getattr")
+    }
+
     /// A library function that calls what it is told to is a gap, and so is calling what one gave.
     fn mark_reflection(&self, callee: &mut Callee, name: Name, written: NodeId) {
         let is_listed = |owner: &str, name: &str| {
@@ -295,11 +301,9 @@ impl Walker<'_, '_> {
                 .iter()
                 .any(|entry| entry.rsplit_once('.').is_some_and(|(path, last)| last == name && owner.ends_with(path)))
         };
-        let is_reflective = match (&callee.outcome, self.facts[written]) {
-            (Outcome::External(owner), _) => is_listed(owner, &name),
-            (Outcome::Unresolved(GapReason::FunctionValue, _), Node::Call { callee, .. }) => {
-                matches!(self.facts[callee], Node::Name(finder) if finder == "getattr")
-            }
+        let is_reflective = match &callee.outcome {
+            Outcome::External(owner) => is_listed(owner, &name) || self.calls_found_attribute(written),
+            Outcome::Unresolved(GapReason::FunctionValue, _) => self.calls_found_attribute(written),
             _ => false,
         };
         if is_reflective {
