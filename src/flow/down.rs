@@ -8,7 +8,7 @@ use super::course::Course;
 use super::walk::{Graph, Steps};
 use super::{Action, Data, Detail, Folded, Gap, Status, Step, Units, Visit};
 use crate::model::footprint::Standing;
-use crate::model::index::{EdgeKind, Unit};
+use crate::model::index::{EdgeKind, Unit, UnitKind};
 use crate::model::summary::{self, Instance, Operation, Summary, Target};
 
 pub struct Down<'a> {
@@ -71,6 +71,16 @@ impl<'a> Down<'a> {
         vec![action]
     }
 
+    /// The same middleware and error handling stand around every handler, and would crowd out each flow's own.
+    fn hides_inside(&self, target: &Target) -> bool {
+        use EdgeKind::{Aop, ExceptionHandler, Filter, Middleware};
+        let calls = |summary: &Summary| summary.steps.iter().any(|step| matches!(step.action, summary::Action::Run(_)));
+        self.detail == Detail::Folded
+            && matches!(target.via, Aop | ExceptionHandler | Filter | Middleware)
+            && !self.is_notable(target.instance)
+            && self.course.summary(target.instance).is_some_and(calls)
+    }
+
     fn visits(&self, targets: &[Target], standing: Standing, folded: &mut Folded) -> Vec<Action> {
         let is_taken =
             |target: &&Target| self.course.takes(target, standing) && self.units.contains_key(&target.instance.unit);
@@ -86,7 +96,9 @@ impl<'a> Down<'a> {
                 return Vec::new();
             }
             let mut with_code = targets.iter().filter(|target| !target.is_replaced && !unit(target).is_abstract);
-            if with_code.clone().next().map_or(named.is_trivial, |_| with_code.all(|target| target.is_trivial)) {
+            let is_trivial =
+                with_code.clone().next().map_or(named.is_trivial, |_| with_code.all(|target| target.is_trivial));
+            if is_trivial || makes_exception(unit(named)) {
                 folded.trivial += 1;
                 return Vec::new();
             }
@@ -96,6 +108,7 @@ impl<'a> Down<'a> {
             let status = match self.course.standing(target.instance) {
                 _ if target.is_replaced => Status::Replaced,
                 _ if is_alternative && self.detail != Detail::Everything => Status::NotFollowed,
+                _ if self.hides_inside(target) => Status::Folded,
                 // What runs anyway is followed where it does.
                 Some(Standing::Sure | Standing::Possible) if is_alternative => Status::ShownBelow,
                 _ => Status::Followed,
@@ -179,6 +192,11 @@ fn join_save(earlier: &mut [Action], later: &[Action]) -> bool {
         earlier.operations = vec![Create, Update];
     }
     is_save
+}
+
+fn makes_exception(unit: &Unit) -> bool {
+    let class = unit.qualified_name.rsplit('.').nth(1).unwrap_or_default();
+    unit.kind == UnitKind::Constructor && (class.ends_with("Exception") || class.ends_with("Error"))
 }
 
 /// A member of a `Logger`, or a function such as `logError`. Not `logIn`, nor one of a `Catalog`.

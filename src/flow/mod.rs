@@ -37,7 +37,8 @@ pub enum Direction {
 /// How much a trace shows going down.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Detail {
-    /// Without accessors, plain constructors, logging and repeated advice.
+    /// Without accessors, plain constructors, logging, exceptions being made, repeated advice, and the
+    /// insides of a pipeline where they hold no guard or effect.
     Folded,
     /// All that runs.
     Running,
@@ -148,6 +149,8 @@ pub enum Status {
     Replaced,
     /// It runs only under another profile or setting.
     NotFollowed,
+    /// It runs around the handler, and has no guard or effect under it.
+    Folded,
     Cycle,
     ShownAbove,
     ShownBelow,

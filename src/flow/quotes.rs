@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Flow};
 use crate::model::Span;
+use crate::model::summary::GuardKind;
 
 /// For each span. A guard's condition and its message are clipped apart, so that both are seen.
 const MAX_QUOTE_CHARACTERS: usize = 140;
@@ -30,8 +31,16 @@ impl Flow {
                     *text = unit.map(|unit| quote(&unit.file, *subject)).unwrap_or_default();
                 }
                 Action::Guard(guard) if !guard.quotes.is_empty() => {
-                    guard.text =
-                        guard.quotes.iter().map(|&span| quote(&guard.file, span)).collect::<Vec<_>>().join(" ");
+                    let quotes: Vec<String> = guard.quotes.iter().map(|&span| quote(&guard.file, span)).collect();
+                    // The alternative is an annotation and the name of its field.
+                    let has_outcome = guard.kind == GuardKind::Condition
+                        || quotes.last().is_some_and(|last| last.starts_with("return") || last.starts_with("throw "));
+                    let joint = match (has_outcome, guard.is_required) {
+                        (true, true) => ", else ",
+                        (true, false) => " -> ",
+                        (false, _) => " ",
+                    };
+                    guard.text = quotes.join(joint);
                 }
                 _ => {}
             }

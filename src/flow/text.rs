@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Data, Direction, Flow, Gap, Status, Step, Visit};
 use crate::model::footprint::{EntityUse, Standing};
-use crate::model::index::{EdgeKind, UnitId};
+use crate::model::index::{EdgeKind, UnitId, UnitKind};
 use crate::model::summary::{Certainty, Effect, Guard, GuardKind, Place, ScopeKind};
 
 /// Writes places briefly: a file's whole path the first time, and then its name alone.
@@ -43,18 +43,52 @@ impl Flow {
     /// `label` gives what to add to a unit's line, such as the route that it handles.
     pub fn outline(&self, label: &dyn Fn(UnitId) -> Option<String>) -> Vec<String> {
         let mut places = Places::default();
-        let line = |step: &Step| {
+        let mut outline = Vec::new();
+        let mut steps = self.steps.iter().enumerate().peekable();
+        while let Some((index, mut step)) = steps.next() {
             let is_placed = step.lines.is_empty() || self.options.direction == Direction::Up;
             let lines = if is_placed { String::new() } else { format!("{}: ", join_lines(&step.lines)) };
-            format!("{}{lines}{}", "  ".repeat(step.indent as usize), self.describe(step, label, &mut places))
-        };
-        self.steps.iter().map(line).collect()
+            let mut line = format!("{}{lines}", "  ".repeat(step.indent as usize));
+            if let Some((_, injected)) = steps.next_if(|(_, next)| self.is_injected_for(next, step)) {
+                line += &format!("{} ", self.words(step));
+                step = injected;
+            }
+            line += &if self.is_else(index) { "else:".to_owned() } else { self.describe(step, label, &mut places) };
+            outline.push(line);
+        }
+        outline
+    }
+
+    /// An interface's method has no code to point to, so it shares a line with what surely runs for it.
+    fn is_injected_for(&self, next: &Step, step: &Step) -> bool {
+        let (Some(named), Some(running)) = (step.visit(), next.visit()) else { return false };
+        self.options.direction == Direction::Down
+            && self.units[&named.instance.unit].is_abstract
+            && (named.via, running.via) == (Some(EdgeKind::Call), Some(EdgeKind::Di))
+            && running.certainty == Certainty::Sure
+            && (step.indent, &step.lines) == (next.indent, &next.lines)
+    }
+
+    /// Whether a step is the other branch of the `if` just before it.
+    fn is_else(&self, index: usize) -> bool {
+        let step = &self.steps[index];
+        let Action::Scope { kind: ScopeKind::Unless, subject, .. } = &step.action else { return false };
+        self.steps[..index].iter().rfind(|before| before.indent <= step.indent).is_some_and(|before| {
+            before.indent == step.indent
+                && matches!(&before.action, Action::Scope { kind: ScopeKind::If, subject: own, .. } if own == subject)
+        })
     }
 
     /// What a step does, in words and without its places.
     pub(super) fn words(&self, step: &Step) -> String {
         match &step.action {
-            Action::Visit(visit) => self.units[&visit.instance.unit].qualified_name.clone(),
+            Action::Visit(visit) => {
+                let unit = &self.units[&visit.instance.unit];
+                match unit.qualified_name.rsplit_once('.').filter(|_| unit.kind == UnitKind::Constructor) {
+                    Some((class, _)) => format!("new {class}"),
+                    None => unit.qualified_name.clone(),
+                }
+            }
             Action::Scope { kind, text, .. } => describe_scope(*kind, text),
             Action::Guard(guard) => describe_guard(guard),
             Action::Data(data) => describe_data(data),
@@ -158,6 +192,7 @@ fn marks(visit: &Visit, label: Option<String>, places: &mut Places) -> String {
     let status = match visit.status {
         Status::Followed | Status::NotFollowed => None,
         Status::Replaced => Some("overridden"),
+        Status::Folded => Some("folded"),
         Status::Cycle => Some("cycle"),
         Status::ShownAbove => Some("see above"),
         Status::ShownBelow => Some("see below"),

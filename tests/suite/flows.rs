@@ -11,6 +11,7 @@ tests![
     no_callers_comes_with_the_unresolved_namesakes,
     long_replies_come_in_pages_that_add_up,
     a_trace_comes_as_a_diagram,
+    what_every_flow_shares_is_folded,
 ];
 
 fn the_depth_limit_hides_nothing_that_a_short_path_reaches() {
@@ -85,4 +86,24 @@ fn a_trace_comes_as_a_diagram() {
         assert_has(&route, part);
     }
     assert_has(&project.run(&["trace", "b", "--mermaid"]), "```mermaid\nflowchart LR\n");
+}
+
+fn what_every_flow_shares_is_folded() {
+    let project = Project::library();
+    let advice = "package library;
+        import org.springframework.web.bind.annotation.*;
+        @ControllerAdvice class Errors {
+            @ExceptionHandler(Exception.class) String any(Exception error) { return describe(error); }
+            String describe(Exception error) { if (error == null) return one(); else return other(); }
+            String one() { return \"a\".trim(); }
+            String other() { return \"b\".trim(); }
+        }";
+    project.write("src/main/java/library/Errors.java", advice);
+    let trace = project.run(&["trace", "POST /loans"]);
+    assert_has(&trace, "folded]");
+    assert_lacks(&trace, "Errors.describe");
+    let unfolded = project.run(&["trace", "POST /loans", "--unfold"]);
+    for part in ["5: if error == null:", "5: else:", "Errors.other", "38: new Loan"] {
+        assert_has(&unfolded, part);
+    }
 }
