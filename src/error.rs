@@ -25,7 +25,7 @@ pub enum Error {
     UnknownTarget { target: String, nearest: Vec<String> },
     #[error("{target} fits {total} things.")]
     AmbiguousTarget { target: String, total: usize, candidates: Vec<String> },
-    #[error("The flow's code has changed since this dossier was made. Nothing was stored.")]
+    #[error("The code has changed since this dossier was made. Nothing was stored.")]
     OutdatedDossier,
     #[error("Nothing was stored: {0}")]
     AnalysisRefused(String),
@@ -56,6 +56,11 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
     #[error("Cannot write the output: {0}")]
     Output(io::Error),
+    /// The status of a job that did not get done.
+    #[error("{0}")]
+    Job(String),
+    #[error("Fresh analyses cover {found:.2} of what was asked about, and {wanted:.2} is required.")]
+    LowCoverage { found: f64, wanted: f64 },
     /// What a detached process reported, advice included.
     #[error("{0}")]
     Background(String),
@@ -80,6 +85,10 @@ impl Error {
         format!("{self}\n{}", self.advice()).trim_end().to_owned()
     }
 
+    pub fn is_of_database(&self) -> bool {
+        self.exit_code() == 3
+    }
+
     /// 2 for a request that is wrong, 3 for a database that is not available, 1 for the rest.
     pub fn exit_code(&self) -> u8 {
         use Error::*;
@@ -90,6 +99,7 @@ impl Error {
             Download(_) | ManagedServer { .. } | ClosedFolder(_) | Connect { .. } => 3,
             NewerDatabase { .. } | OtherDatabase { .. } | Migration(_) | Database(_) => 3,
             StillIndexing(_) | TextIndex(_) | File { .. } | Output(_) | Background(_) | Internal(_) => 1,
+            Job(_) | LowCoverage { .. } => 1,
         }
     }
 
@@ -133,7 +143,11 @@ impl Error {
             Error::TextIndex(_) => "Check the free space and permissions of CALLWEAVE_HOME.".into(),
             Error::File { .. } => "Check that it exists, its permissions, and the free space.".into(),
             Error::Internal(_) => "Please report it, with the output under CALLWEAVE_LOG=debug.".into(),
-            Error::Output(_) | Error::Background(_) => String::new(),
+            Error::LowCoverage { .. } => {
+                "Analyse the flows that get_impact names, with analyze_chain or start_job, or lower `min_coverage`."
+                    .into()
+            }
+            Error::Output(_) | Error::Background(_) | Error::Job(_) => String::new(),
         }
     }
 }

@@ -1,12 +1,16 @@
 //! The user's settings. Each is a `CALLWEAVE_*` variable or, failing that, a key of `config.toml` in
 //! callweave's home. A project can set none of them: a cloned repository is not trusted.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 use std::{env, fs, io};
 
 use crate::error::{Error, Result};
+use crate::llm::{PROVIDERS, Provider};
+use crate::model::job::{Budgets, Model, Role};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -18,7 +22,32 @@ pub struct Settings {
     /// How long an agent's call waits for indexing before it answers with the progress.
     pub wait: Duration,
     pub max_file_bytes: u64,
+    /// An agent's budget for a dossier. A configured model has `budgets`.
     pub dossier_tokens: usize,
+    pub budgets: Budgets,
+    pub min_coverage: f64,
+    pub models: Models,
+    pub workers: Workers,
+}
+
+/// Keys are not here: they are read from the environment when a request is made.
+#[derive(Clone)]
+pub struct Models {
+    understanding: Option<(&'static Provider, String)>,
+    generation: Option<(&'static Provider, String)>,
+    /// Under the names of the providers whose default is replaced.
+    endpoints: Vec<(&'static str, String)>,
+    pub timeout: Duration,
+    pub answer_tokens: u32,
+}
+
+#[derive(Clone)]
+pub struct Workers {
+    /// Whether starting a job starts a detached worker too.
+    pub are_started: bool,
+    pub tasks_at_once: u32,
+    pub heartbeat: Duration,
+    pub reclaim: Duration,
 }
 
 impl Settings {
@@ -31,7 +60,14 @@ impl Settings {
             conda_channel: file.take("conda_channel")?.unwrap_or_else(|| "conda-forge".to_owned()),
             wait: Duration::from_secs(file.take::<u32>("wait_seconds")?.unwrap_or(20).into()),
             max_file_bytes: file.take::<u32>("max_file_bytes")?.unwrap_or(4 << 20).into(),
-            dossier_tokens: file.take("dossier_tokens")?.unwrap_or(30_000),
+            dossier_tokens: file.within("dossier_tokens", 500..=10_000_000)?.unwrap_or(30_000),
+            budgets: Budgets {
+                dossier: file.within("model_dossier_tokens", 500..=10_000_000)?.unwrap_or(100_000),
+                outline_above: file.within("outline_above_tokens", 500..=10_000_000)?.unwrap_or(200_000),
+            },
+            min_coverage: file.within("min_coverage", 0.0..=1.0)?.unwrap_or(0.0),
+            models: Models::load(&mut file)?,
+            workers: Workers::load(&mut file)?,
             home,
         };
         match file.table.keys().next() {
@@ -51,6 +87,75 @@ impl Settings {
     }
 }
 
+impl Models {
+    fn load(file: &mut ConfigFile) -> Result<Models> {
+        let default = file.read_with("model", read_model)?;
+        let mut endpoints = Vec::new();
+        for provider in PROVIDERS {
+            let endpoint = file.read_with(&format!("{}_url", provider.name), read_endpoint)?;
+            endpoints.extend(endpoint.map(|endpoint| (provider.name, endpoint)));
+        }
+        Ok(Models {
+            understanding: file.read_with("understanding_model", read_model)?.or(default.clone()),
+            generation: file.read_with("generation_model", read_model)?.or(default),
+            endpoints,
+            timeout: Duration::from_secs(file.within("model_timeout_seconds", 1..=86_400)?.unwrap_or(300)),
+            answer_tokens: file.within("answer_tokens", 16..=1_000_000)?.unwrap_or(16_000),
+        })
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.understanding.is_some()
+    }
+
+    pub fn of(&self, role: Role) -> Option<Model> {
+        let (provider, name) =
+            if role == Role::Generation { &self.generation } else { &self.understanding }.as_ref()?;
+        Some(Model {
+            provider: provider.name.to_owned(),
+            name: name.clone(),
+            endpoint: self.endpoint(provider).to_owned(),
+        })
+    }
+
+    pub fn endpoint(&self, provider: &Provider) -> &str {
+        let own = self.endpoints.iter().find(|(name, _)| *name == provider.name);
+        own.map_or(provider.default_endpoint, |(_, endpoint)| endpoint)
+    }
+}
+
+impl Workers {
+    fn load(file: &mut ConfigFile) -> Result<Workers> {
+        let heartbeat: f64 = file.within("heartbeat_seconds", 0.1..=3600.0)?.unwrap_or(30.0);
+        let reclaim =
+            file.within("reclaim_seconds", heartbeat * 2.0..=86_400.0)?.unwrap_or((heartbeat * 4.0).max(120.0));
+        Ok(Workers {
+            are_started: file.take("start_workers")?.unwrap_or(true),
+            tasks_at_once: file.within("worker_tasks", 1..=32)?.unwrap_or(2),
+            heartbeat: Duration::from_secs_f64(heartbeat),
+            reclaim: Duration::from_secs_f64(reclaim),
+        })
+    }
+}
+
+fn read_model(text: &str) -> Result<(&'static Provider, String), String> {
+    let (provider, name) = text.trim().split_once('/').unwrap_or_default();
+    let provider = Provider::named(provider).filter(|_| !name.is_empty());
+    provider.map(|provider| (provider, name.to_owned())).ok_or_else(|| {
+        let names: Vec<&str> = PROVIDERS.iter().map(|provider| provider.name).collect();
+        format!("it must be provider/model, and the providers are {}", names.join(", "))
+    })
+}
+
+/// An endpoint is stored with each job, so it must hold no secret. Nor does the error repeat it.
+fn read_endpoint(text: &str) -> Result<String, String> {
+    let url = reqwest::Url::parse(text).ok().filter(|url| {
+        ["http", "https"].contains(&url.scheme()) && !url.authority().contains('@') && url.query().is_none()
+    });
+    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
+        .ok_or("it must be like https://host/v1, with no user, password or query".to_owned())
+}
+
 struct ConfigFile {
     path: PathBuf,
     table: toml::Table,
@@ -68,7 +173,18 @@ impl ConfigFile {
         Ok(file)
     }
 
-    fn take<T: FromStr<Err: std::fmt::Display>>(&mut self, key: &str) -> Result<Option<T>> {
+    fn take<T: FromStr<Err: Display>>(&mut self, key: &str) -> Result<Option<T>> {
+        self.read_with(key, |text| text.parse().map_err(|error| format!("`{text}` is not valid: {error}")))
+    }
+
+    fn within<T: FromStr + PartialOrd + Display>(&mut self, key: &str, range: RangeInclusive<T>) -> Result<Option<T>> {
+        self.read_with(key, |text| {
+            let number = text.parse().ok().filter(|number| range.contains(number));
+            number.ok_or(format!("`{text}` is not a number from {} to {}", range.start(), range.end()))
+        })
+    }
+
+    fn read_with<T>(&mut self, key: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
         let name = format!("CALLWEAVE_{}", key.to_uppercase());
         let (place, text) = match (variable(&name), self.table.remove(key)) {
             (Some(text), _) => (name, text),
@@ -78,8 +194,7 @@ impl ConfigFile {
             ),
             (None, None) => return Ok(None),
         };
-        let parsed = text.parse().map_err(|error| format!("`{text}` is not valid: {error}"));
-        parsed.map(Some).map_err(|problem| Error::BadSetting { place, problem })
+        read(&text).map(Some).map_err(|problem| Error::BadSetting { place, problem })
     }
 
     fn fault(&self, problem: impl Into<String>) -> Error {

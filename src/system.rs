@@ -20,6 +20,13 @@ pub fn locked(path: &Path) -> Result<File> {
     Ok(file)
 }
 
+/// Must come before the first HTTP client is built.
+pub fn choose_tls_provider() {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx uses it too and it builds fastest")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 #[cfg(unix)]
 mod platform {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};

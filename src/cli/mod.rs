@@ -1,6 +1,7 @@
 //! The command line: one command for each tool, and those that serve, export and manage.
 
 mod database;
+mod jobs;
 mod progress_bar;
 mod tool_commands;
 
@@ -59,7 +60,8 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .subcommand(serve)
         .subcommands(tools::ALL.iter().map(tool_commands::command))
-        .subcommands([call, export, database, forget, detached])
+        .mut_subcommand(jobs::ANALYZE, jobs::with_job_arguments)
+        .subcommands([call, export, jobs::worker_command(), database, forget, detached])
 }
 
 fn dispatch(matches: &ArgMatches) -> Result<()> {
@@ -86,6 +88,8 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
         }
         "db" if word("action") == "stop" => database::stop(&engine)?,
         "db" => database::status(&engine)?,
+        jobs::ANALYZE if jobs::is_job(matches) => jobs::analyze(&engine, &caller, matches)?,
+        crate::jobs::WORKER_COMMAND => jobs::work(&engine, matches)?,
         "forget" => format!("Forgot {}.", engine.forget(&caller, matches.get_flag("analyses"))?.root),
         "call" => {
             let tool = tools::named(word("tool"))?;

@@ -1,4 +1,4 @@
-//! Shows indexing on a terminal.
+//! Shows indexing and jobs on a terminal.
 
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -18,9 +18,10 @@ pub fn showing<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     let redraw = || {
         let Some((stage, done)) = progress.now() else { return };
         let template =
-            if stage.total == 0 { "{spinner} {msg}" } else { "{spinner} {msg:14} {bar:30} {pos}/{len} files" };
+            if stage.total == 0 { "{spinner} {msg}" } else { "{spinner} {msg:14} {bar:30} {pos}/{len} {prefix}" };
         bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
         bar.set_message(stage.name);
+        bar.set_prefix(stage.counted);
         bar.set_length(stage.total);
         bar.set_position(done);
         bar.tick();

@@ -7,12 +7,12 @@ use super::search::Retrievers;
 use super::{Caller, View};
 use crate::error::Result;
 use crate::flow::{Detail, Options, Places};
-use crate::model::analysis::Analysis;
+use crate::model::analysis::{Analysis, Topic};
 use crate::model::index::{Edge, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
 use crate::search::{CodeTokenizer, Filter, query_terms};
 use crate::understand::excerpt::{self, Line};
-use crate::understand::report::{Freshness, Report};
+use crate::understand::report::{Freshness, MIN_CONFIDENCE, Report};
 use crate::understand::subject::Target;
 use crate::understand::tokens::Budget;
 
@@ -32,6 +32,8 @@ pub struct Bundle {
     pub lines: Vec<String>,
     /// The share of the asked units that fresh analyses cover.
     pub coverage: f64,
+    /// What static analysis says that the asked flows do.
+    pub static_effects: Vec<String>,
     /// What had no room.
     pub left_out: Vec<String>,
     pub unresolved_sites: usize,
@@ -79,6 +81,15 @@ impl View<'_> {
         let (mut budget, mut places) = (Budget::new(max_tokens), Places::default());
         self.add_analyses(&mut bundle, &asked, question, &mut budget, &mut places)?;
 
+        for target in targets.iter().filter(|target| target.unit.kind.is_callable()) {
+            let effects = self.flow(target, Options::down(0, Detail::Running))?.effect_lines();
+            let line = format!("Static effects of {}: {}", target.title(), effects.join("; "));
+            if !effects.is_empty() && budget.spend(&line) {
+                bundle.lines.push(line);
+                bundle.static_effects.extend(effects);
+            }
+        }
+
         let mut units = asked.clone();
         for target in targets {
             units.extend(self.beneath(&target.unit)?);
@@ -109,7 +120,8 @@ impl View<'_> {
         let mut ranked: Vec<(f64, &Attached)> =
             analyses.iter().map(|attached| (self.relevance(attached, asked, &terms), attached)).collect();
         ranked.retain(|(relevance, _)| *relevance > 0.0);
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let is_unsure = |attached: &Attached| attached.stored.analysis.confidence < MIN_CONFIDENCE;
+        ranked.sort_by(|a, b| is_unsure(a.1).cmp(&is_unsure(b.1)).then(b.0.total_cmp(&a.0)));
 
         let mut covered = FxHashSet::default();
         for (rank, (_, attached)) in ranked.into_iter().enumerate() {
@@ -125,18 +137,11 @@ impl View<'_> {
                     .extend(attached.target.as_ref().map(|target| format!("the analysis of {}", target.title())));
                 continue;
             }
-            let mut report = self.report(attached)?;
-            let mut lines = report.lines(places);
-            let fitting = lines.iter().take_while(|line| budget.spend(line)).count();
-            if fitting < lines.len() {
-                let part = if fitting == 0 { "the" } else { "the rest of the" };
-                bundle.left_out.push(format!("{part} analysis of {}", report.flow));
-                lines.truncate(fitting);
-                report.claims.truncate(lines.iter().filter(|line| line.starts_with("- ")).count());
-            }
-            if fitting > 0 {
-                bundle.lines.extend(lines);
-                bundle.analyses.push(report);
+            bundle.add_report(self.report(attached)?, budget, places);
+        }
+        for &topic in Topic::ALL {
+            if self.topic_analysis(topic)?.is_some_and(|stored| term_share(&stored.analysis, &terms) > 0.0) {
+                self.topic_report(topic)?.into_iter().for_each(|report| bundle.add_report(report, budget, places));
             }
         }
         bundle.coverage = covered.len() as f64 / asked.len().max(1) as f64;
@@ -154,16 +159,7 @@ impl View<'_> {
                 relevance += 1.0 / f64::from(depth + 1) / f64::from(rank).sqrt();
             }
         }
-        if !terms.is_empty() {
-            let statements = analysis.claims.iter().map(|claim| claim.statement.as_str());
-            let text =
-                statements.chain([analysis.purpose.as_str(), &analysis.subject.route]).collect::<Vec<_>>().join(" ");
-            let mut tokenizer = CodeTokenizer::default();
-            let words: FxHashSet<&str> = tokenizer.terms(&text).collect();
-            let share = terms.iter().filter(|term| words.contains(term.as_str())).count() as f64 / terms.len() as f64;
-            relevance += if share >= 0.5 { share } else { 0.0 };
-        }
-        relevance
+        relevance + term_share(analysis, terms)
     }
 
     /// The least depth at which an analysis holds a unit or one of its members.
@@ -224,7 +220,43 @@ impl View<'_> {
     }
 }
 
+/// The share of a question's terms that an analysis speaks of, if that is at least half.
+fn term_share(analysis: &Analysis, terms: &[String]) -> f64 {
+    if terms.is_empty() {
+        return 0.0;
+    }
+    let topic = Topic::of_word(&analysis.subject.kind).map_or("", Topic::title);
+    let statements = analysis.claims.iter().map(|claim| claim.statement.as_str());
+    let text = statements.chain([&analysis.purpose, &analysis.subject.route, topic]).collect::<Vec<_>>().join(" ");
+    let mut tokenizer = CodeTokenizer::default();
+    let words: FxHashSet<&str> = tokenizer.terms(&text).collect();
+    let share = terms.iter().filter(|term| words.contains(term.as_str())).count() as f64 / terms.len() as f64;
+    if share >= 0.5 { share } else { 0.0 }
+}
+
 impl Bundle {
+    /// As many of its lines as fit.
+    fn add_report(&mut self, mut report: Report, budget: &mut Budget, places: &mut Places) {
+        let mut lines = report.lines(places);
+        let fitting = lines.iter().take_while(|line| budget.spend(line)).count();
+        if fitting < lines.len() {
+            let part = if fitting == 0 { "the" } else { "the rest of the" };
+            self.left_out.push(format!("{part} analysis of {}", report.flow));
+            lines.truncate(fitting);
+            report.claims.truncate(lines.iter().filter(|line| line.starts_with("- ")).count());
+        }
+        if fitting > 0 {
+            self.lines.extend(lines);
+            self.analyses.push(report);
+        }
+    }
+
+    /// The least of its fresh analyses that are not supplementary.
+    pub fn confidence(&self) -> Option<f64> {
+        let fresh = self.analyses.iter().filter(|report| report.state == Freshness::Fresh && !report.is_supplementary);
+        fresh.map(|report| report.confidence).min_by(f64::total_cmp)
+    }
+
     /// Adds a passage, or its opening if it is the first and too long. Says whether it did.
     fn add_passage(&mut self, mut passage: Passage, first_line: u32, budget: &mut Budget) -> bool {
         let place = format!("{}  {}:{first_line}", passage.name, passage.file).trim_start().to_owned();

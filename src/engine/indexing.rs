@@ -18,7 +18,7 @@ use crate::search::TextIndex;
 use crate::source::{self, FoundFile};
 use crate::store::{Catalog, EntryRow, FileChange, Writer};
 
-const INDEX_VERSION: &str = env!("INDEX_VERSION");
+pub const INDEX_VERSION: &str = env!("INDEX_VERSION");
 /// Unused texts and facts are kept for up to this many generations, so that going back to a branch parses nothing.
 const COLLECT_EVERY: i64 = 32;
 /// Up to this many touched files are compared with the index before any facts are loaded.

@@ -4,6 +4,7 @@
 //! which a call answers.
 
 pub mod analyses;
+pub mod answers;
 mod background;
 pub mod context;
 mod control;
@@ -15,9 +16,12 @@ mod indexing;
 mod progress;
 mod projects;
 pub mod relations;
+pub mod relationships;
 mod routes;
 pub mod search;
+mod sources;
 mod targets;
+mod topics;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
@@ -28,7 +32,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 pub use background::COMMAND as DETACHED_COMMAND;
-pub use indexing::Update;
+pub use indexing::{INDEX_VERSION, Update};
 pub use progress::Progress;
 
 use crate::error::{Error, Result};
@@ -71,10 +75,11 @@ pub struct View<'e> {
     pub update: Update,
     /// Why the answer may be behind the folder, if it may.
     pub caveat: Option<String>,
-    /// When an agent's call must stop waiting for an indexer.
-    deadline: Option<Instant>,
+    /// When an agent's call must stop waiting for an indexer or a model.
+    pub deadline: Option<Instant>,
+    found_relationships: OnceCell<Vec<relationships::Relationship>>,
     declared_entries: OnceCell<Vec<EntryPoint>>,
-    loaded_files: RefCell<FxHashMap<String, Rc<flows::LoadedFile>>>,
+    loaded_files: RefCell<FxHashMap<String, Rc<sources::LoadedFile>>>,
     loaded_summaries: RefCell<flows::LoadedSummaries>,
 }
 
@@ -96,6 +101,12 @@ impl Engine {
         let view = self.open_by(caller, project, rebuild, self.deadline(caller).filter(|_| !wait))?;
         view.text_index(caller)?;
         Ok(view)
+    }
+
+    /// A project's last index, whether or not its folder is on this machine.
+    pub fn stored_view(&self, id: i32) -> Result<View<'_>> {
+        let gone = || Error::UnknownProject { given: format!("number {id}"), known: Vec::new() };
+        self.view(&self.store.project(id)?.ok_or_else(gone)?, Update::default(), None)
     }
 
     fn deadline(&self, caller: &Caller) -> Option<Instant> {
@@ -177,6 +188,7 @@ impl Engine {
             update,
             caveat,
             deadline: None,
+            found_relationships: OnceCell::new(),
             declared_entries,
             loaded_files,
             loaded_summaries,

@@ -1,4 +1,4 @@
-//! How far indexing has come. The indexer counts, and a progress bar or a status file looks.
+//! How far indexing or a job has come. The work counts, and a progress bar or a status file looks.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,14 +13,19 @@ pub struct Progress {
 #[derive(Clone, Copy)]
 pub struct Stage {
     pub name: &'static str,
-    /// In files; 0 if the stage cannot be counted.
+    /// 0 if the stage cannot be counted.
     pub total: u64,
+    pub counted: &'static str,
     began: Instant,
 }
 
 impl Progress {
     pub fn begin(&self, name: &'static str, total: usize) {
-        self.switch(Some(Stage { name, total: total as u64, began: Instant::now() }));
+        self.begin_counting(name, total, "files");
+    }
+
+    pub fn begin_counting(&self, name: &'static str, total: usize, counted: &'static str) {
+        self.switch(Some(Stage { name, total: total as u64, counted, began: Instant::now() }));
     }
 
     pub fn advance(&self, files: usize) {

@@ -41,6 +41,20 @@ impl View<'_> {
         Ok(Relations { inside: ids.into_iter().collect(), outgoing, incoming, gaps, namesake_gaps, units })
     }
 
+    /// The title and all the units of a unit, file or folder.
+    pub fn scope(&self, target: &str) -> Result<(String, Vec<PlacedUnit>)> {
+        let path = self.relative(target);
+        let folder = if path == "." || path == self.project().root { "" } else { &path };
+        let files = self.snapshot.catalog.files.iter().filter(|file| file.units > 0 && file.is_at_or_under(folder));
+        let paths: Vec<&str> = files.map(|file| &*file.path).collect();
+        // `/` is a route, not the project's folder.
+        if (!paths.is_empty() || path == ".") && !target.trim().is_empty() && path != "/" {
+            return Ok((path.clone(), self.snapshot.units_in(&paths)?));
+        }
+        let target = self.target(target)?;
+        Ok((target.title(), self.with_members(&target.unit)?))
+    }
+
     /// A unit and all that is declared in it, parents first.
     pub fn with_members(&self, unit: &PlacedUnit) -> Result<Vec<PlacedUnit>> {
         let mut units = self.snapshot.units_in(&[&unit.file])?;

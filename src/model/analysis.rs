@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::index::worded;
+
 /// The version of the answer's form. An entry point has one current analysis for each.
 pub const SCHEMA_VERSION: i32 = 1;
 
@@ -17,6 +19,7 @@ pub struct Analysis {
     pub confidence: f64,
     /// The share of the flow's source that the dossier showed.
     pub coverage: f64,
+    /// What a provider reported for all tries, or else our count of the dossier and the answer.
     pub dossier_tokens: u32,
     pub answer_tokens: u32,
     /// No claim of the answer was refused.
@@ -25,7 +28,7 @@ pub struct Analysis {
 }
 
 /// What an analysis is about, told in several ways so that it is found again after a rename or a move.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     /// The word of the entry point's kind. Any other function counts as a `root`.
     pub kind: String,
@@ -44,7 +47,7 @@ pub struct Claim {
     pub evidence: Vec<Evidence>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimKind {
     BusinessRules,
@@ -53,6 +56,11 @@ pub enum ClaimKind {
     SideEffects,
     CrossCuttingConcerns,
     DataFlow,
+    Authentication,
+    Logging,
+    ErrorHandling,
+    Frameworks,
+    EntryPoints,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +80,36 @@ pub struct AnalysedUnit {
     pub least_depth: u32,
     /// How many paths lead to it from the entry point, cycles aside.
     pub paths: i64,
+    /// A hash of its text.
+    pub code: i64,
+}
+
+worded! {
+    /// A question about a whole project. Its analysis has the topic's word as its subject's kind.
+    Topic {
+        CrossCutting = "cross_cutting",
+        Framework = "framework",
+    }
+}
+
+impl Topic {
+    pub fn title(self) -> &'static str {
+        match self {
+            Topic::CrossCutting => "authentication, logging and error handling",
+            Topic::Framework => "the project's framework",
+        }
+    }
+
+    pub fn kinds(self) -> &'static [ClaimKind] {
+        match self {
+            Topic::CrossCutting => &[ClaimKind::Authentication, ClaimKind::Logging, ClaimKind::ErrorHandling],
+            Topic::Framework => &[ClaimKind::Frameworks, ClaimKind::EntryPoints],
+        }
+    }
+
+    pub fn subject(self) -> Subject {
+        Subject { kind: self.word().to_owned(), ..Subject::default() }
+    }
 }
 
 impl Subject {
@@ -83,7 +121,7 @@ impl Subject {
 }
 
 impl ClaimKind {
-    pub const ALL: [ClaimKind; 6] = [
+    pub const OF_FLOWS: &[ClaimKind] = &[
         ClaimKind::BusinessRules,
         ClaimKind::DataEntities,
         ClaimKind::Integrations,
@@ -101,6 +139,11 @@ impl ClaimKind {
             ClaimKind::SideEffects => "side_effects",
             ClaimKind::CrossCuttingConcerns => "cross_cutting_concerns",
             ClaimKind::DataFlow => "data_flow",
+            ClaimKind::Authentication => "authentication",
+            ClaimKind::Logging => "logging",
+            ClaimKind::ErrorHandling => "error_handling",
+            ClaimKind::Frameworks => "frameworks",
+            ClaimKind::EntryPoints => "entry_points",
         }
     }
 }

@@ -115,6 +115,7 @@ macro_rules! worded {
             $($(#[$doc])* #[serde(rename = $word)] $variant,)+
         }
 
+        #[allow(dead_code, reason = "not every enum is both listed and read back")]
         impl $name {
             pub const ALL: &[$name] = &[$($name::$variant),+];
 

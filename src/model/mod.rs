@@ -7,7 +7,9 @@ pub mod analysis;
 pub mod facts;
 pub mod footprint;
 pub mod index;
+pub mod job;
 mod language;
+pub mod relationship;
 pub mod stored;
 pub mod summary;
 mod text;
@@ -23,4 +25,14 @@ pub struct ProjectFile {
     pub path: String,
     pub dialect: Dialect,
     pub facts: std::sync::Arc<facts::Facts>,
+}
+
+/// PostgreSQL's text cannot hold one. The JSON parser has bounded the depth.
+pub fn holds_nul(value: &serde_json::Value) -> bool {
+    match value {
+        serde_json::Value::String(text) => text.contains('\0'),
+        serde_json::Value::Array(items) => items.iter().any(holds_nul),
+        serde_json::Value::Object(fields) => fields.iter().any(|(name, value)| name.contains('\0') || holds_nul(value)),
+        _ => false,
+    }
 }

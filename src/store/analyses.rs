@@ -3,12 +3,10 @@
 use sqlx::Row;
 use sqlx::types::Json;
 
+use super::session::Session;
 use super::{Project, Snapshot, Store};
 use crate::error::Result;
-use crate::model::analysis::{AnalysedUnit, Analysis, SCHEMA_VERSION};
-
-/// The first half of the advisory lock whose second half is a project's id.
-const ANALYSIS_LOCK: i32 = 0x6377_0002;
+use crate::model::analysis::{AnalysedUnit, Analysis, SCHEMA_VERSION, Subject};
 
 #[derive(Clone, Debug)]
 pub struct StoredAnalysis {
@@ -18,14 +16,17 @@ pub struct StoredAnalysis {
 }
 
 impl Snapshot<'_> {
-    /// The current analyses, newest first.
-    pub fn analyses(&self) -> Result<Vec<StoredAnalysis>> {
+    /// The current analyses, newest first. With a subject, only those that could have become its own.
+    pub fn analyses(&self, like: Option<&Subject>) -> Result<Vec<StoredAnalysis>> {
         let query = sqlx::query(
             "SELECT *, to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS created_on,
                     (SELECT coalesce(jsonb_agg(u), '[]') FROM analysis_units u WHERE u.analysis = a.id) AS units
-             FROM analyses a WHERE project = $1 AND schema_version = $2 AND superseded_at IS NULL ORDER BY id DESC",
+             FROM analyses a WHERE project = $1 AND schema_version = $2 AND superseded_at IS NULL
+                 AND ($3::jsonb IS NULL OR subject->>'kind' = $3->>'kind' AND (subject->>'handler' = $3->>'handler'
+                                           OR subject->>'route' = nullif($3->>'route', '')))
+             ORDER BY id DESC",
         );
-        self.session.map(query.bind(self.project()).bind(SCHEMA_VERSION), |row| {
+        self.session.map(query.bind(self.project()).bind(SCHEMA_VERSION).bind(like.map(Json)), |row| {
             let analysis = Analysis {
                 subject: row.try_get::<Json<_>, _>("subject")?.0,
                 fingerprint: row.try_get("fingerprint")?,
@@ -45,62 +46,63 @@ impl Snapshot<'_> {
     }
 }
 
-impl Store {
-    /// Stores an analysis in place of those in `replaces` and any other of its subject, and says
-    /// whether it is now the current one. A partial answer does not displace a whole one about the same code.
-    pub fn save_analysis(&self, project: &Project, analysis: &Analysis, replaces: &[i64]) -> Result<bool> {
-        let session = self.session()?;
-        let key = analysis.subject.key();
-        session.begin("BEGIN")?;
-        session.execute(sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(ANALYSIS_LOCK).bind(project.id))?;
-
-        let query = sqlx::query(
-            "SELECT id, is_whole, fingerprint FROM analyses
+/// Stores an analysis in place of those in `replaces` and any other of its subject, and says whether it is
+/// now the current one. About the same code, an answer with refused claims does not displace one
+/// without, nor does one to a cut dossier displace such an answer to a whole dossier.
+pub(super) fn save(session: &Session, project: i32, analysis: &Analysis, replaces: &[i64]) -> Result<bool> {
+    let key = analysis.subject.key();
+    let query = sqlx::query(
+            "SELECT id, is_whole AND fingerprint = $5, coverage FROM analyses
              WHERE project = $1 AND schema_version = $2 AND superseded_at IS NULL AND (subject_key = $3 OR id = ANY($4))",
         );
-        let rivals: Vec<(i64, bool, i64)> =
-            session.all(query.bind(project.id).bind(SCHEMA_VERSION).bind(&key).bind(replaces))?;
-        let is_current = analysis.is_whole
-            || !rivals.iter().any(|&(_, is_whole, fingerprint)| is_whole && fingerprint == analysis.fingerprint);
-        if is_current {
-            let ids: Vec<i64> = rivals.iter().map(|rival| rival.0).collect();
-            session.execute(sqlx::query("UPDATE analyses SET superseded_at = now() WHERE id = ANY($1)").bind(ids))?;
-        }
+    let rivals: Vec<(i64, bool, f64)> =
+        session.all(query.bind(project).bind(SCHEMA_VERSION).bind(&key).bind(replaces).bind(analysis.fingerprint))?;
+    let is_outdone = |coverage: f64| !analysis.is_whole || (coverage >= 1.0 && analysis.coverage < 1.0);
+    let is_current =
+        !rivals.iter().any(|&(_, is_whole_and_fresh, coverage)| is_whole_and_fresh && is_outdone(coverage));
+    if is_current {
+        let ids: Vec<i64> = rivals.iter().map(|rival| rival.0).collect();
+        session.execute(sqlx::query("UPDATE analyses SET superseded_at = now() WHERE id = ANY($1)").bind(ids))?;
+    }
 
-        let insert = sqlx::query(
-            "INSERT INTO analyses (project, subject_key, subject, fingerprint, schema_version, prompt_version, model,
+    let insert = sqlx::query(
+        "INSERT INTO analyses (project, subject_key, subject, fingerprint, schema_version, prompt_version, model,
                  purpose, claims, confidence, coverage, dossier_tokens, answer_tokens, is_whole, superseded_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, CASE WHEN NOT $15 THEN now() END)
              RETURNING id",
-        )
-        .bind(project.id)
-        .bind(&key)
-        .bind(Json(&analysis.subject))
-        .bind(analysis.fingerprint)
-        .bind(SCHEMA_VERSION)
-        .bind(&analysis.prompt_version)
-        .bind(&analysis.model)
-        .bind(&analysis.purpose)
-        .bind(Json(&analysis.claims))
-        .bind(analysis.confidence)
-        .bind(analysis.coverage)
-        .bind(analysis.dossier_tokens as i32)
-        .bind(analysis.answer_tokens as i32)
-        .bind(analysis.is_whole)
-        .bind(is_current);
-        let (id,): (i64,) = session.one(insert)?;
-        let insert = sqlx::query(
-            "INSERT INTO analysis_units SELECT $1, u.* FROM jsonb_to_recordset($2)
-                 AS u (qualified_name text, file text, least_depth integer, paths bigint)",
-        );
-        session.execute(insert.bind(id).bind(Json(&analysis.units)))?;
-        session.commit()?;
-        Ok(is_current)
-    }
+    )
+    .bind(project)
+    .bind(&key)
+    .bind(Json(&analysis.subject))
+    .bind(analysis.fingerprint)
+    .bind(SCHEMA_VERSION)
+    .bind(&analysis.prompt_version)
+    .bind(&analysis.model)
+    .bind(&analysis.purpose)
+    .bind(Json(&analysis.claims))
+    .bind(analysis.confidence)
+    .bind(analysis.coverage)
+    .bind(analysis.dossier_tokens as i32)
+    .bind(analysis.answer_tokens as i32)
+    .bind(analysis.is_whole)
+    .bind(is_current);
+    let (id,): (i64,) = session.one(insert)?;
+    let insert = sqlx::query(
+        "INSERT INTO analysis_units SELECT $1, u.* FROM jsonb_to_recordset($2)
+                 AS u (qualified_name text, file text, least_depth integer, paths bigint, code bigint)",
+    );
+    session.execute(insert.bind(id).bind(Json(&analysis.units)))?;
+    Ok(is_current)
+}
 
-    /// How many analyses a project has, superseded ones included.
+impl Store {
+    /// How many analyses and found relationships a project has, superseded ones included.
     pub fn count_analyses(&self, project: &Project) -> Result<i64> {
-        let query = sqlx::query("SELECT count(*) FROM analyses WHERE project = $1").bind(project.id);
+        let query = sqlx::query(
+            "SELECT (SELECT count(*) FROM analyses WHERE project = $1)
+                              + (SELECT count(*) FROM relationships WHERE project = $1)",
+        )
+        .bind(project.id);
         Ok(self.session()?.one::<(i64,)>(query)?.0)
     }
 }

@@ -61,7 +61,7 @@ impl Snapshot<'_> {
 
     fn read_footprints(&self, query: Query) -> Result<Vec<(EntryPoint, Footprint)>> {
         let mut footprints = self.session.map(query, |row| {
-            Ok((self.read_entry(&row)?, unpack::<Footprint>(row.try_get(11)?).ok_or_else(unreadable)?))
+            Ok((self.read_entry(row)?, unpack::<Footprint>(row.try_get(11)?).ok_or_else(unreadable)?))
         })?;
         footprints.sort_by(|(a, _), (b, _)| entry_order(a, b));
         Ok(footprints)

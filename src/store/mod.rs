@@ -7,9 +7,12 @@
 mod analyses;
 mod blobs;
 mod copy;
+mod findings;
 mod flows;
+mod jobs;
 mod managed;
 mod projects;
+mod queue;
 mod schema;
 mod session;
 mod snapshot;
@@ -25,8 +28,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub use analyses::StoredAnalysis;
 pub use blobs::{NewBlobs, pack_facts, pack_text, unpack_facts};
+pub use findings::Finding;
+pub use jobs::{Enlisted, Reservation, RunningJob};
 pub use managed::ManagedServer;
 pub use projects::{Catalog, Project};
+pub use queue::{Lease, Outcome};
 pub use snapshot::Snapshot;
 pub use writer::{EntryRow, FileChange, Writer};
 

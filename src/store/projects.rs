@@ -48,6 +48,10 @@ impl Store {
         self.session()?.all(select_projects!("ORDER BY root"))
     }
 
+    pub fn project(&self, id: i32) -> Result<Option<Project>> {
+        Ok(self.session()?.all(select_projects!("WHERE id = $1").bind(id))?.pop())
+    }
+
     pub fn project_at(&self, root: &str) -> Result<Option<Project>> {
         Ok(self.session()?.all(select_projects!("WHERE root = $1").bind(root))?.pop())
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 
 pub type Query<'q> = sqlx::query::Query<'q, Postgres, PgArguments>;
 
-const MAX_IDLE_CONNECTIONS: usize = 2;
+const MAX_IDLE_CONNECTIONS: usize = 4;
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -94,7 +94,7 @@ impl<'s> Session<'s> {
         })
     }
 
-    fn connection(&self) -> RefMut<'_, PgConnection> {
+    pub fn connection(&self) -> RefMut<'_, PgConnection> {
         RefMut::map(self.connection.borrow_mut(), |slot| slot.as_mut().expect("it is taken only on drop"))
     }
 }

@@ -102,7 +102,7 @@ impl Snapshot<'_> {
             "SELECT kind, unit, method, path, trigger, framework, application, file, line, is_test, context
              FROM entry_points WHERE project = $1 AND kind = ANY($2)",
         );
-        let mut entries = self.session.map(query.bind(self.project()).bind(kinds), |row| self.read_entry(&row))?;
+        let mut entries = self.session.map(query.bind(self.project()).bind(kinds), |row| self.read_entry(row))?;
         entries.sort_by(entry_order);
         Ok(entries)
     }

@@ -4,22 +4,31 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::jobs::run_now;
 use super::reply::{Reply, count};
 use super::{Arguments, Call, Tool};
-use crate::engine::analyses::Submission;
+use crate::engine::View;
+use crate::engine::answers::Submission;
 use crate::error::{Error, Result};
 use crate::flow::Places;
-use crate::understand::answer::Remark;
-use crate::understand::dossier::Dossier;
-use crate::understand::report::Freshness;
+use crate::model::analysis::Topic;
+use crate::model::job::{Budgets, JobKind, NewTask, Question};
+use crate::understand::dossier::{About, Dossier};
+use crate::understand::report::{Freshness, Report};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeChain {
-    /// An entry point's route or name, or any function.
-    target: String,
-    /// Give the dossier even if a fresh analysis is stored.
+    /// An entry point, or any function.
+    target: Option<String>,
+    /// Instead, about the whole project.
+    #[schemars(extend("enum" = Topic::ALL))]
+    topic: Option<String>,
+    /// Redo a fresh analysis.
     #[serde(default)]
     refresh: bool,
+    /// Answer it yourself, even if a model is configured.
+    #[serde(default)]
+    dossier: bool,
     /// For the dossier's source. Default 30000.
     #[schemars(range(min = 500, max = 1_000_000))]
     max_tokens: Option<usize>,
@@ -31,10 +40,10 @@ pub struct SubmitAnalysis {
     dossier: String,
     /// In the dossier's answer schema.
     answer: Arguments,
-    /// Add these claims to the stored analysis instead of replacing it.
+    /// Add to the stored analysis.
     #[serde(default)]
     amend: bool,
-    /// The name of the model that answers.
+    /// Your model's name.
     model: Option<String>,
 }
 
@@ -43,51 +52,76 @@ impl Tool for AnalyzeChain {
     const COMMAND: &str = "analyze";
     const POSITIONAL: Option<&str> = Some("target");
     const MANUAL: &str = include_str!("../../tools/analyze_chain.md");
+    const WRITES: bool = true;
 
     fn run(self, call: &Call) -> Result<Reply> {
+        let topic = self.topic.as_deref().and_then(Topic::of_word);
+        if topic.is_some() == self.target.is_some() {
+            return Err(Error::argument("Give a `target` or a `topic`.", ""));
+        }
         let view = call.open()?;
-        let target = view.target(&self.target)?;
-        if target.unit.kind.is_type() && target.entry.is_none() {
-            let problem = format!("{} is a {}, not the start of a flow.", target.title(), target.unit.kind.word());
-            return Err(Error::argument(problem, "Give one of its methods. get_symbol lists them."));
-        }
-        let analyses = view.analyses()?;
-        let earlier = analyses.iter().find(|attached| attached.is_about(&target));
-        let earlier = earlier.map(|attached| view.report(attached)).transpose()?;
+        let target = self.target.as_deref().map(|target| view.flow_target(target)).transpose()?;
+        let report = |view: &View| match (&target, topic) {
+            (Some(target), _) => view.report_of(target),
+            (None, topic) => topic.map_or(Ok(None), |topic| view.topic_report(topic)),
+        };
+        let earlier = report(&view)?;
         if let Some(report) = earlier.as_ref().filter(|report| report.state == Freshness::Fresh && !self.refresh) {
-            let head = "This flow has a fresh analysis. To redo it, call again with refresh=true.";
-            let mut reply = Reply::from(&view, head, json!(report)).with_long_pages();
-            reply.lines = report.lines(&mut Places::default());
-            return Ok(reply);
-        }
-
-        let source = view.flow_source(&target)?;
-        let dossier = Dossier::new(&target, &source, self.max_tokens.unwrap_or(call.engine.settings.dossier_tokens));
-        let shown = dossier.shown.iter().map(|excerpt| {
-            json!({ "qualified_name": excerpt.unit.qualified_name, "file": excerpt.unit.file, "lines": excerpt.lines })
-        });
-        let json = json!({
-            "dossier": dossier.id.to_string(), "flow": target.title(), "instructions": dossier.instructions(),
-            "answer_schema": dossier.answer_schema(), "coverage": dossier.coverage(), "structure": dossier.structure(),
-            "source": shown.collect::<Vec<_>>(),
-            "cut": dossier.cut.iter().map(|excerpt| excerpt.unit.place()).collect::<Vec<_>>(),
-        });
-        let mut reply =
-            Reply::from(&view, format!("Dossier {} for {}", dossier.id, target.title()), json).with_long_pages();
-        reply.lines = dossier.lines();
-        if earlier.is_some_and(|report| report.state == Freshness::Stale) {
-            reply.note(
-                "The stored analysis of this flow is stale, and yours will supersede it. get_deep_context shows it.",
-            );
-        }
-        if source.flow.is_cut() {
-            reply.note(format!(
-                "The flow goes deeper than the {} levels that are given.",
-                source.flow.options.max_depth
+            return Ok(report_reply(
+                &view,
+                "There is a fresh analysis. To redo it, call again with refresh=true.",
+                report,
             ));
+        }
+        let topic = topic.unwrap_or(Topic::CrossCutting);
+
+        let settings = &call.engine.settings;
+        if !self.dossier && settings.models.is_configured() {
+            let task = match &target {
+                Some(target) => NewTask { stage: 0, title: target.title(), question: Question::Flow(target.subject()) },
+                None => NewTask { stage: 0, title: topic.title().to_owned(), question: Question::Topic(topic) },
+            };
+            let budgets = Budgets { dossier: self.max_tokens.unwrap_or(settings.budgets.dossier), ..settings.budgets };
+            return run_now(call, view, JobKind::Chosen, self.refresh, budgets, &[task], &|view, head| {
+                Ok(report(view)?
+                    .map_or_else(|| Reply::from(view, head, json!({})), |report| report_reply(view, head, &report)))
+            });
+        }
+        let budgets = Budgets { dossier: self.max_tokens.unwrap_or(settings.dossier_tokens), ..settings.budgets };
+        let dossier = match &target {
+            Some(target) => view.flow_dossier(target, budgets)?,
+            None => view.topic_dossier(topic, budgets.dossier)?,
+        };
+        let mut reply = dossier_reply(&view, &dossier);
+        if let Some(stale) = earlier.filter(|report| report.state == Freshness::Stale) {
+            let changes = stale.changes().join(" ");
+            reply.note(format!("Yours will supersede a stale analysis, which get_deep_context shows. {changes}"));
         }
         Ok(reply)
     }
+}
+
+fn report_reply(view: &View, head: &str, report: &Report) -> Reply {
+    let mut reply = Reply::from(view, head, json!(report)).with_long_pages();
+    reply.lines = report.lines(&mut Places::default());
+    reply.note_claims();
+    reply
+}
+
+pub(super) fn dossier_reply(view: &View, dossier: &Dossier) -> Reply {
+    let coverage = if let About::Analysis(assignment) = &dossier.about { assignment.coverage } else { 1.0 };
+    let json = json!({
+        "dossier": dossier.id, "title": dossier.title, "instructions": dossier.instructions(),
+        "answer_schema": dossier.schema, "coverage": coverage, "data": dossier.data_lines(), "cut": dossier.cut,
+    });
+    let mut reply = Reply::from(view, format!("Dossier {} for {}", dossier.id, dossier.title), json).with_long_pages();
+    reply.lines = dossier.lines();
+    if !dossier.cut.is_empty() {
+        let cut = count(dossier.cut.len(), "unit");
+        reply.note(format!("This dossier is cut: {cut} not shown whole. get_symbol shows any, and you may cite it."));
+    }
+    reply.note_source();
+    reply
 }
 
 impl Tool for SubmitAnalysis {
@@ -100,32 +134,33 @@ impl Tool for SubmitAnalysis {
     fn run(self, call: &Call) -> Result<Reply> {
         let view = call.open()?;
         let model = self.model.as_deref().unwrap_or("an agent");
-        let receipt =
-            view.submit(&Submission { dossier: &self.dossier, answer: &self.answer, model, amend: self.amend })?;
+        let receipt = view.submit(&self.dossier, &Submission { answer: &self.answer, model, amend: self.amend })?;
         let checked = &receipt.checked;
-        let head = if receipt.is_current {
-            let claims = count(receipt.total_claims, "claim");
-            format!("Stored the analysis of {}, with {claims}. Citations were checked, not reasoning.", receipt.title)
-        } else {
-            format!(
-                "Part of this answer was refused, so the earlier, whole analysis of {} stays in force.",
-                receipt.title
-            )
+        let head = match (&receipt.title, receipt.is_current) {
+            (None, _) => format!("Stored {}, marked as found by a model.", count(checked.accepted, "relationship")),
+            (Some(title), true) => {
+                format!("Stored the analysis of {title}, with {}.", count(checked.accepted, "claim"))
+            }
+            (Some(title), false) => format!(
+                "Part of this answer was refused or its dossier was cut, so the earlier, whole analysis of {title} \
+                 stays in force."
+            ),
         };
         let json = json!({
-            "flow": receipt.title, "is_current": receipt.is_current, "stored_claims": receipt.total_claims,
-            "refused": checked.refused, "corrected": checked.corrected,
+            "title": receipt.title, "is_current": receipt.is_current, "stored": checked.accepted,
+            "refused": checked.refused, "corrected": checked.corrected, "unexplained": checked.unexplained,
         });
         let mut reply = Reply::from(&view, head, json).with_long_pages();
-        let line = |remark: &Remark| format!("{}: {}", remark.place, remark.remark);
-        reply.section("Refused, and not stored", checked.refused.iter().map(line));
-        reply.section("Corrected", checked.corrected.iter().map(line));
-        if !checked.refused.is_empty() {
-            reply.note(match receipt.is_current {
-                true => "To add the refused claims, mend them and submit only those, with amend=true.",
-                false => "To replace it, mend the refused claims and submit the whole answer again.",
-            });
+        reply.section("Refused, and not stored", checked.refused.iter().map(ToString::to_string));
+        reply.section("Corrected", checked.corrected.iter().map(ToString::to_string));
+        reply.section("Guards and effects that no claim explains", checked.unexplained.iter().cloned());
+        match (&receipt.title, receipt.is_current, checked.refused.is_empty() && checked.unexplained.is_empty()) {
+            (None, _, true) => reply.note("resolve_relationships with resolve=true gives the next dossier, if any."),
+            (Some(_), true, true) => {}
+            (Some(_), true, false) => reply.note("To add claims, submit only those, with amend=true."),
+            _ => reply.note("Mend what was refused and submit the whole answer again."),
         }
+        reply.note_claims();
         Ok(reply)
     }
 }

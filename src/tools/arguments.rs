@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use super::Arguments;
 use crate::error::{Error, Result};
+use crate::model::holds_nul;
 
-/// Every tool takes these besides its own.
+/// Every tool takes these besides its own. The server's instructions explain them once.
 pub const COMMON_ARGUMENTS: [&str; 3] = ["project", "format", "cursor"];
 
 /// The one string that only the size of the whole request limits. A command can read it from stdin.
@@ -25,9 +26,9 @@ pub fn schema_of<T: JsonSchema>() -> Arguments {
     let own = generated["properties"].as_object().into_iter().flatten();
     let mut properties: Arguments = own.map(|(name, property)| (name.clone(), flatten(property))).collect();
     let common = [
-        json!({ "type": "string", "description": "Folder or name, if there are several." }),
+        json!({ "type": "string" }),
         json!({ "type": "string", "enum": ["text", "json"] }),
-        json!({ "type": "integer", "minimum": 0, "description": "From a reply that was cut." }),
+        json!({ "type": "integer" }),
     ];
     properties.extend(COMMON_ARGUMENTS.map(str::to_owned).into_iter().zip(common));
 
@@ -106,6 +107,11 @@ fn conform(value: Value, property: &Value) -> Result<Value, String> {
         ("boolean", value @ Value::Bool(_)) | ("object", value @ Value::Object(_)) => Ok(value),
         ("boolean", _) => Err("be true or false".to_owned()),
         ("object", _) => Err("be a JSON object".to_owned()),
+        ("number", value) => {
+            let [least, most] = ["minimum", "maximum"].map(|bound| property[bound].as_f64().unwrap_or_default());
+            let is_allowed = value.as_f64().is_some_and(|number| (least..=most).contains(&number));
+            if is_allowed { Ok(value) } else { Err(format!("be a number from {least} to {most}")) }
+        }
         ("integer", value) => {
             let least = property["minimum"].as_u64().unwrap_or(0);
             let most = property["maximum"].as_u64().unwrap_or(u32::MAX.into());
@@ -122,15 +128,5 @@ fn conform(value: Value, property: &Value) -> Result<Value, String> {
             _ if value.is_string() => Ok(value),
             _ => Err("be a string".to_owned()),
         },
-    }
-}
-
-/// PostgreSQL's text cannot hold one. The JSON parser has bounded the depth.
-fn holds_nul(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.contains('\0'),
-        Value::Array(items) => items.iter().any(holds_nul),
-        Value::Object(fields) => fields.values().any(holds_nul),
-        _ => false,
     }
 }

@@ -2,15 +2,18 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::reply::{Reply, count};
 use super::{Call, Tool};
+use crate::engine::context::Bundle;
 use crate::error::{Error, Result};
+use crate::model::analysis::ClaimKind;
 
 const DEFAULT_TOKENS: usize = 4000;
 /// Kept back from the budget for the head and the notes.
-const FRAME_TOKENS: usize = 150;
+const FRAME_TOKENS: usize = 190;
+const WARNING_COVERAGE: f64 = 0.7;
 const MAX_TARGETS: usize = 30;
 const MAX_NAMED_LEFT_OUT: usize = 4;
 
@@ -24,6 +27,9 @@ pub struct GetDeepContext {
     /// Default 4000.
     #[schemars(range(min = 300, max = 100_000))]
     max_tokens: Option<usize>,
+    /// Fail if fresh analyses cover less.
+    #[schemars(range(min = 0, max = 1))]
+    min_coverage: Option<f64>,
 }
 
 impl Tool for GetDeepContext {
@@ -54,6 +60,11 @@ impl Tool for GetDeepContext {
         let bundle =
             view.context(call.caller, question, &targets, self.max_tokens.unwrap_or(DEFAULT_TOKENS) - FRAME_TOKENS)?;
 
+        let wanted = self.min_coverage.unwrap_or(call.engine.settings.min_coverage);
+        if bundle.coverage < wanted {
+            return Err(Error::LowCoverage { found: bundle.coverage, wanted });
+        }
+
         let code = count(bundle.passages.len(), "passage");
         let head = match (bundle.lines.is_empty() && bundle.left_out.is_empty(), bundle.analyses.len()) {
             (true, _) => "Nothing in the project matches. Try the words that its code would use.".to_owned(),
@@ -63,10 +74,7 @@ impl Tool for GetDeepContext {
                 bundle.coverage * 100.0
             ),
         };
-        let json = json!({
-            "coverage": bundle.coverage, "analyses": bundle.analyses, "passages": bundle.passages, "left_out": bundle.left_out,
-        });
-        let mut reply = Reply::from(&view, head, json).with_long_pages();
+        let mut reply = Reply::from(&view, head, bundle_json(&bundle)).with_long_pages();
         reply.lines = bundle.lines;
         if !bundle.left_out.is_empty() {
             let named = bundle.left_out[..bundle.left_out.len().min(MAX_NAMED_LEFT_OUT)].join(", ");
@@ -76,6 +84,14 @@ impl Tool for GetDeepContext {
                 if more > 0 { format!(" and {more} more") } else { String::new() }
             ));
         }
+        if bundle.coverage < WARNING_COVERAGE && !reply.lines.is_empty() {
+            reply.note(format!("Warning: coverage is {:.2}, so rules may be missing.", bundle.coverage));
+        }
+        match (bundle.analyses.is_empty(), reply.lines.is_empty()) {
+            (false, _) => reply.note_claims(),
+            (true, false) => reply.note_source(),
+            (true, true) => {}
+        }
         if bundle.unresolved_sites > 0 {
             reply.note(format!(
                 "This code has {}; trace_call_tree shows where.",
@@ -84,4 +100,35 @@ impl Tool for GetDeepContext {
         }
         Ok(reply)
     }
+}
+
+/// Claims are grouped by their kind, each with its evidence and its flow.
+fn bundle_json(bundle: &Bundle) -> Value {
+    let mut json = json!({
+        "coverage": bundle.coverage, "confidence": bundle.confidence(), "static_effects": bundle.static_effects,
+        "passages": bundle.passages, "left_out": bundle.left_out,
+    });
+    let mut lists =
+        ["summary", "rules", "entities", "effects", "integrations", "other_claims"].map(|name| (name, Vec::new()));
+    for report in &bundle.analyses {
+        let mut summary = json!(report);
+        summary.as_object_mut().map(|fields| fields.shift_remove("claims"));
+        lists[0].1.push(summary);
+        for claim in &report.claims {
+            let list = match claim.kind {
+                ClaimKind::BusinessRules => 1,
+                ClaimKind::DataEntities => 2,
+                ClaimKind::SideEffects => 3,
+                ClaimKind::Integrations => 4,
+                _ => 5,
+            };
+            let mut record = json!(claim);
+            (record["flow"], record["state"]) = (json!(report.flow), json!(report.state));
+            lists[list].1.push(record);
+        }
+    }
+    for (name, list) in lists {
+        json[name] = list.into();
+    }
+    json
 }

@@ -9,6 +9,8 @@ use super::{Call, Tool};
 use crate::engine::View;
 use crate::engine::export::entry_json;
 use crate::error::Result;
+use crate::flow::Places;
+use crate::model::analysis::Topic;
 use crate::model::index::{EntryKind, EntryPoint};
 use crate::model::stored::PlacedUnit;
 use crate::understand::report::Freshness;
@@ -87,6 +89,17 @@ impl Tool for DetectEntryPoints {
             && let Some((_, roots)) = view.snapshot.entry_point_counts()?.iter().find(|(kind, _)| kind == "root")
         {
             reply.note(format!("Not listed: {} that nothing calls (kind=root).", count(*roots as usize, "function")));
+        }
+        if !view.has_known_framework()? && view.has_grounds(Topic::Framework)? {
+            match view.topic_report(Topic::Framework)? {
+                Some(report) => {
+                    let mut places = Places::default();
+                    let title = format!("As a model read it [{}]", report.state.word());
+                    reply.section(&title, report.claims.iter().map(|claim| claim.line(&mut places)));
+                    reply.note_claims();
+                }
+                None => reply.note("No framework was recognised. analyze_chain with topic=framework asks a model."),
+            }
         }
         reply.note_unread_code(&view);
         Ok(reply)

@@ -22,6 +22,7 @@ use crate::understand::report::Report;
 use crate::understand::subject::title_of;
 
 const MAX_NAMED: usize = 12;
+const MAX_NAMED_GAPS: usize = 5;
 /// Entry points that get there by the same path share a line, up to this many.
 const ENTRIES_PER_LINE: usize = 12;
 
@@ -164,7 +165,7 @@ fn of_table(view: &View, table: &TableImpact) -> Reply {
     });
     let json = json!({
         "entity": table.entity.name, "table": table.entity.table, "uses": uses.collect::<Vec<_>>(),
-        "rules": table.rules, "tests": paths_json(&table.tests),
+        "rules": table.rules, "tests": paths_json(&table.tests), "unresolved_sites": table.unresolved.len(),
     });
     let (mut places, mut totals, mut sections) = (Places::default(), Vec::new(), Vec::new());
     for (operation, verb) in [
@@ -196,6 +197,15 @@ fn of_table(view: &View, table: &TableImpact) -> Reply {
     }
     add_rules(&mut reply, &table.rules, &mut places);
     add_tests(&mut reply, &table.tests, &mut places);
+    let sites = table.unresolved.iter().map(|(unit, gap)| format!("{} in {}", gap.name, unit.qualified_name));
+    let sites: Vec<String> = sites.collect();
+    if !sites.is_empty() {
+        let total = count(sites.len(), "unresolved call");
+        reply.note(format!(
+            "The project's flows have {total}, which may use it too: {}.",
+            first_few(&sites, MAX_NAMED_GAPS)
+        ));
+    }
     reply.note("Code that no entry point reaches, and SQL that could not be read, are not counted.");
     reply
 }

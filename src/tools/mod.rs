@@ -5,7 +5,9 @@ mod analyze;
 mod arguments;
 mod context;
 mod entry_points;
+mod found;
 mod impact;
+mod jobs;
 mod relationships;
 mod reply;
 mod search;
@@ -18,6 +20,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 pub use arguments::LONG_ARGUMENT;
+pub use jobs::job_reply;
 pub use reply::Length;
 
 use crate::engine::{Caller, Engine, View};
@@ -62,6 +65,8 @@ pub const ALL: &[Definition] = &[
     define::<impact::GetImpact>(),
     define::<status::IndexProject>(),
     define::<status::GetStatus>(),
+    define::<jobs::StartJob>(),
+    define::<jobs::CancelJob>(),
 ];
 
 /// One call of a tool.

@@ -6,14 +6,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::analyze::dossier_reply;
+use super::jobs::run_now;
 use super::reply::{Reply, count};
-use super::{Call, Tool};
+use super::{Call, Tool, found};
 use crate::engine::View;
 use crate::engine::relations::Relations;
 use crate::error::Result;
 use crate::flow::Places;
+use crate::jobs::{self, Order};
 use crate::model::index::{Edge, EdgeKind};
-use crate::model::stored::PlacedUnit;
+use crate::model::job::JobKind;
+use crate::model::relationship::{Pass, RelationshipKind};
+use crate::understand::dossier::About;
 
 const TARGETS_PER_LINE: usize = 12;
 
@@ -23,18 +28,19 @@ pub struct ResolveRelationships {
     target: String,
     /// Default all.
     #[serde(default)]
-    types: Vec<Relationship>,
+    #[schemars(with = "Vec<String>", extend("items" = { "type": "string", "enum": RelationshipKind::ALL }))]
+    types: Vec<RelationshipKind>,
+    /// Go on with a model where static analysis stops.
+    #[serde(default)]
+    resolve: bool,
+    /// Answer it yourself, even if a model is configured.
+    #[serde(default)]
+    dossier: bool,
+    /// Ask again about what was answered.
+    #[serde(default)]
+    refresh: bool,
     #[serde(default)]
     include_tests: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Relationship {
-    Calls,
-    Implements,
-    Inherits,
-    DependsOn,
 }
 
 impl Tool for ResolveRelationships {
@@ -42,10 +48,41 @@ impl Tool for ResolveRelationships {
     const COMMAND: &str = "relationships";
     const POSITIONAL: Option<&str> = Some("target");
     const MANUAL: &str = include_str!("../../tools/resolve_relationships.md");
+    const WRITES: bool = true;
 
     fn run(self, call: &Call) -> Result<Reply> {
-        let view = call.open()?;
-        let (title, scope) = scope(&view, &self.target)?;
+        const NOTHING_LEFT: &str = "No unresolved site here is left to ask about.";
+        let (view, settings) = (call.open()?, &call.engine.settings);
+        if !self.resolve && !self.dossier && !self.refresh {
+            return self.list(&view, None);
+        }
+        if !self.dossier && settings.models.is_configured() {
+            let (kind, targets) = (JobKind::Relationships, std::slice::from_ref(&self.target));
+            let order = Order { kind, targets, types: &self.types, refresh: self.refresh };
+            let tasks = jobs::plan(&view, &order, settings.budgets)?;
+            if tasks.is_empty() {
+                return self.list(&view, Some(NOTHING_LEFT));
+            }
+            return run_now(call, view, kind, self.refresh, settings.budgets, &tasks, &|view, job| {
+                self.list(view, Some(job))
+            });
+        }
+        let inquiry = view.inquiry(&view.scope(&self.target)?.1, &self.types, self.refresh)?;
+        let batches = Pass::ALL.iter().flat_map(|&pass| inquiry.batches(pass, settings.dossier_tokens));
+        let Some(dossier) = batches.into_iter().find_map(|(_, batch)| inquiry.dossier(&batch)) else {
+            return self.list(&view, Some(NOTHING_LEFT));
+        };
+        if let About::Relationships(batch) = &dossier.about {
+            call.engine.store.keep_batch(view.project(), batch)?;
+        }
+        Ok(dossier_reply(&view, &dossier))
+    }
+}
+
+impl ResolveRelationships {
+    fn list(&self, view: &View, outcome: Option<&str>) -> Result<Reply> {
+        let (title, scope) = view.scope(&self.target)?;
+        let found = found::around(view, &scope, &self.types)?;
         let relations = view.relations(&scope)?;
         let include_tests = self.include_tests || scope.iter().all(|unit| unit.is_test);
         let is_shown =
@@ -57,23 +94,23 @@ impl Tool for ResolveRelationships {
         let mut listing =
             Listing { relations: &relations, places: Places::default(), sections: vec![], records: vec![] };
         for (relationship, titles) in [
-            (Relationship::Inherits, ["Inherits", "Inherited by"]),
-            (Relationship::Implements, ["Implements", "Implemented by"]),
-            (Relationship::DependsOn, ["Depends on these files", "These files depend on it"]),
-            (Relationship::Calls, ["Calls", "Called from outside"]),
+            (RelationshipKind::Inherits, ["Inherits", "Inherited by"]),
+            (RelationshipKind::Implements, ["Implements", "Implemented by"]),
+            (RelationshipKind::DependsOn, ["Depends on these files", "These files depend on it"]),
+            (RelationshipKind::Calls, ["Calls", "Called from outside"]),
         ] {
             if self.types.is_empty() || self.types.contains(&relationship) {
                 listing.add(relationship, titles[0], &outgoing, true);
                 listing.add(relationship, titles[1], &incoming, false);
             }
         }
-        let head = match listing.records.len() {
+        let head = match listing.records.len() + found.iter().filter(|one| one.today.is_some()).count() {
             0 => format!("{title} has no such relationships within the project."),
             total => format!("{title} has {}:", count(total, "relationship")),
         };
-        let json =
-            json!({ "target": title, "unresolved_sites": relations.gaps.len(), "relationships": listing.records });
-        let mut reply = Reply::from(&view, head, json);
+        let json = json!({ "target": title, "unresolved_sites": relations.gaps.len(), "relationships": listing.records, "found_by_model": found::json(&found) });
+        let mut reply = Reply::from(view, head, json);
+        found::add_section(&mut reply, &found, &mut listing.places);
         for (title, lines) in listing.sections {
             reply.section(title, lines);
         }
@@ -82,23 +119,14 @@ impl Tool for ResolveRelationships {
             "Unresolved sites: {} in it, and {elsewhere} elsewhere that call one of its names.",
             relations.gaps.len()
         ));
-        reply.note_unread_code(&view);
+        match outcome {
+            Some(outcome) => reply.note(outcome),
+            None if relations.gaps.is_empty() => {}
+            None => reply.note("With resolve=true a model, or you, can go on from those in it."),
+        }
+        reply.note_unread_code(view);
         Ok(reply)
     }
-}
-
-/// The target's title and all its units.
-fn scope(view: &View, target: &str) -> Result<(String, Vec<PlacedUnit>)> {
-    let path = view.relative(target);
-    let folder = if path == "." || path == view.project().root { "" } else { &path };
-    let files = view.snapshot.catalog.files.iter().filter(|file| file.units > 0 && file.is_at_or_under(folder));
-    let paths: Vec<&str> = files.map(|file| &*file.path).collect();
-    // `/` is a route, not the project's folder.
-    if !paths.is_empty() && !target.trim().is_empty() && path != "/" {
-        return Ok((path.clone(), view.snapshot.units_in(&paths)?));
-    }
-    let target = view.target(target)?;
-    Ok((target.title(), view.with_members(&target.unit)?))
 }
 
 struct Listing<'r> {
@@ -109,17 +137,17 @@ struct Listing<'r> {
 }
 
 impl Listing<'_> {
-    fn add(&mut self, relationship: Relationship, title: &'static str, edges: &[&Edge], is_outgoing: bool) {
+    fn add(&mut self, relationship: RelationshipKind, title: &'static str, edges: &[&Edge], is_outgoing: bool) {
         let is_of_kind = |kind: EdgeKind| match relationship {
-            Relationship::Calls => kind.runs(),
-            Relationship::Implements => matches!(kind, EdgeKind::Implements | EdgeKind::Overrides),
-            Relationship::Inherits => kind == EdgeKind::Inherits,
+            RelationshipKind::Calls => kind.runs(),
+            RelationshipKind::Implements => matches!(kind, EdgeKind::Implements | EdgeKind::Overrides),
+            RelationshipKind::Inherits => kind == EdgeKind::Inherits,
             // A caller depends on the interface, not on what may stand behind it.
-            Relationship::DependsOn => !matches!(kind, EdgeKind::Override | EdgeKind::Di),
+            RelationshipKind::DependsOn => !matches!(kind, EdgeKind::Override | EdgeKind::Di),
         };
         let edges: Vec<&Edge> = edges.iter().copied().filter(|edge| is_of_kind(edge.kind)).collect();
         let lines = match relationship {
-            Relationship::DependsOn => self.between_files(&edges, is_outgoing),
+            RelationshipKind::DependsOn => self.between_files(&edges, is_outgoing),
             _ => edges
                 .chunk_by(|a, b| a.from == b.from)
                 .flat_map(|edges| self.of_one_unit(relationship, edges))
@@ -128,7 +156,7 @@ impl Listing<'_> {
         self.sections.push((title, lines));
     }
 
-    fn of_one_unit(&mut self, relationship: Relationship, edges: &[&Edge]) -> Vec<String> {
+    fn of_one_unit(&mut self, relationship: RelationshipKind, edges: &[&Edge]) -> Vec<String> {
         let units = &self.relations.units;
         let from = &units[&edges[0].from];
         let mut targets: Vec<String> = Vec::new();
@@ -140,8 +168,8 @@ impl Listing<'_> {
                 "alternative": edge.alternative,
             }));
             let target = match (relationship, edge.alternative) {
-                (Relationship::Calls, false) => format!("{} (line {})", to.qualified_name, edge.line),
-                (Relationship::Calls, true) => format!("{} (line {}, alternative)", to.qualified_name, edge.line),
+                (RelationshipKind::Calls, false) => format!("{} (line {})", to.qualified_name, edge.line),
+                (RelationshipKind::Calls, true) => format!("{} (line {}, alternative)", to.qualified_name, edge.line),
                 _ => to.qualified_name.clone(),
             };
             targets.push(target);
@@ -164,7 +192,7 @@ impl Listing<'_> {
         }
         let side = if is_outgoing { "target_file" } else { "file" };
         self.records.extend(
-            uses.iter().map(|(file, uses)| json!({ "type": Relationship::DependsOn, side: file, "uses": uses })),
+            uses.iter().map(|(file, uses)| json!({ "type": RelationshipKind::DependsOn, side: file, "uses": uses })),
         );
         uses.iter().map(|(file, &uses)| format!("{} ({})", self.places.file(file), count(uses, "use"))).collect()
     }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::jobs::{headline, job_reply};
 use super::reply::{Reply, count};
 use super::{Call, Tool};
 use crate::engine::View;
@@ -24,7 +25,11 @@ pub struct IndexProject {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct GetStatus {}
+pub struct GetStatus {
+    /// Only this job, with its failures.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    job: Option<u32>,
+}
 
 impl Tool for IndexProject {
     const NAME: &str = "index_project";
@@ -60,6 +65,9 @@ impl Tool for GetStatus {
     const MANUAL: &str = include_str!("../../tools/get_status.md");
 
     fn run(self, call: &Call) -> Result<Reply> {
+        if let Some(job) = self.job {
+            return Ok(job_reply(&crate::jobs::status(call.engine, job as i32)?));
+        }
         let view = match call.open() {
             Err(Error::AmbiguousProject { known }) => {
                 let head = format!("There are {}. Give `project` a folder's path.", count(known.len(), "project"));
@@ -74,6 +82,15 @@ impl Tool for GetStatus {
         let fresh = states.iter().filter(|&&state| state == Freshness::Fresh).count();
         lines.push(format!("Analyses: {fresh} fresh, {} stale", states.len() - fresh));
         json["analyses"] = json!({ "fresh": fresh, "stale": states.len() - fresh });
+        let found = view.found_relationships()?;
+        let fresh = found.iter().filter(|one| one.today.is_some()).count();
+        if !found.is_empty() {
+            lines.push(format!("Relationships found by a model: {fresh} fresh, {} stale", found.len() - fresh));
+        }
+        json["relationships"] = json!({ "fresh": fresh, "stale": found.len() - fresh });
+        let jobs = call.engine.store.recent_jobs(view.project())?;
+        lines.extend(jobs.iter().map(headline));
+        json["jobs"] = json!(jobs);
 
         let troubled = view.snapshot.catalog.files.iter().filter(|file| file.problem.is_some());
         let (skipped, partial): (Vec<&FileRecord>, Vec<&FileRecord>) =

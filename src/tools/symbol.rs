@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reply::{Reply, count};
-use super::{Call, Tool};
+use super::{Call, Tool, found};
 use crate::engine::View;
 use crate::engine::export::unit_json;
 use crate::engine::relations::Relations;
@@ -114,18 +114,23 @@ impl Tool for GetSymbol {
             unresolved.map(|(caller, line)| format!("{}  {}", caller.qualified_name, places.at(&caller.file, &[line])));
         sections.push((format!("Unresolved calls of a `{}`, which may be this one", unit.name), lines.collect()));
 
+        let found = found::around(&view, &scope, &[])?;
+        json["found_by_model"] = found::json(&found);
+
         let (kind, id) = (unit.kind.word(), shown_id(unit.id));
         let head = format!("{kind} {}  {}:{}-{}  {id}", unit.qualified_name, unit.file, unit.start_line, unit.end_line);
         let mut reply = Reply::from(&view, head, json).with_long_pages();
         for (title, lines) in sections {
             reply.section(&title, lines);
         }
+        found::add_section(&mut reply, &found, &mut places);
         if self.control_flow && control.is_none() {
             reply.note("It has no code of its own, and so no control flow. Ask for a function with a body.");
         }
         if hidden_tests > 0 {
             reply.note(format!("Left out: {} in tests (include_tests).", count(hidden_tests, "unit")));
         }
+        has_callers |= found.iter().filter_map(|one| one.today.as_ref()).any(|placed| placed.to.id == unit.id);
         let callers = if unit.kind.is_callable() && !has_callers { "No callers. " } else { "" };
         reply.note(format!("{callers}Unresolved sites that share its name: {}.", relations.namesake_gaps.len()));
         reply.note_unread_code(&view);

@@ -12,7 +12,7 @@ use crate::engine::flows::DEFAULT_DEPTH;
 use crate::error::Result;
 use crate::flow::{Action, Detail, Direction, Flow, Options, Places, Status, Step};
 use crate::model::footprint::Standing;
-use crate::model::index::{UnitId, UnitKind};
+use crate::model::index::{EdgeKind, UnitId, UnitKind};
 use crate::model::stored::{PlacedUnit, shown_id};
 use crate::model::summary::Certainty;
 use crate::understand::subject::title_of;
@@ -112,6 +112,9 @@ impl Tool for TraceCallTree {
             Direction::Up => note_possible_callers(&view, &flow, &mut reply)?,
             Direction::Down => note_partly_parsed(&view, &flow, &mut reply),
         }
+        if flow.visits().any(|(_, visit)| visit.via == Some(EdgeKind::Model)) {
+            reply.note("A hop marked `model` was found by a model. resolve_relationships gives its reasons.");
+        }
         if !flow.quoted_files().is_empty() {
             reply.note_source();
         }
@@ -189,8 +192,13 @@ fn note_partly_parsed(view: &View, flow: &Flow, reply: &mut Reply) {
 
 fn note_folds(flow: &Flow, reply: &mut Reply) {
     let alternatives = flow.visits().filter(|(_, visit)| visit.status == Status::NotFollowed).count();
-    let folds =
-        [(flow.folded.trivial, "trivial call"), (flow.folded.logging, "logging call"), (alternatives, "alternative")];
+    let insides = flow.visits().filter(|(_, visit)| visit.status == Status::Folded).count();
+    let folds = [
+        (flow.folded.trivial, "trivial call"),
+        (flow.folded.logging, "logging call"),
+        (insides, "pipeline step"),
+        (alternatives, "alternative"),
+    ];
     let folds: Vec<String> =
         folds.iter().filter(|(sites, _)| *sites > 0).map(|&(sites, noun)| count(sites, noun)).collect();
     if !folds.is_empty() {

@@ -7,7 +7,7 @@ use super::evidence::Sources;
 use super::excerpt::Excerpt;
 use crate::model::analysis::{Claim, ClaimKind};
 
-const MAX_CLAIMS: usize = 300;
+pub const MAX_CLAIMS: usize = 300;
 const MAX_STATEMENT_CHARACTERS: usize = 1500;
 
 #[derive(Default)]
@@ -35,21 +35,28 @@ struct WrittenClaim {
 }
 
 #[derive(Deserialize)]
-struct WrittenEvidence {
-    file: String,
-    line: u32,
-    quote: String,
+pub struct WrittenEvidence {
+    pub file: String,
+    pub line: u32,
+    pub quote: String,
+}
+
+impl std::fmt::Display for Remark {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        // It repeats what the model wrote, which must not start a line of its own.
+        write!(out, "{}: {}", self.place, self.remark.replace(['\n', '\r'], " "))
+    }
 }
 
 /// An error is a fault of the answer as a whole.
-pub fn check(answer: &Map<String, Value>, excerpts: &[Excerpt]) -> Result<CheckedAnswer, String> {
+pub fn check(answer: &Map<String, Value>, kinds: &[ClaimKind], excerpts: &[Excerpt]) -> Result<CheckedAnswer, String> {
     if answer.values().filter_map(Value::as_array).map(Vec::len).sum::<usize>() > MAX_CLAIMS {
         return Err(format!("an answer may hold {MAX_CLAIMS} claims at most."));
     }
     let sources = Sources::new(excerpts);
     let mut checked = CheckedAnswer::default();
     for (field, value) in answer.iter().filter(|(_, value)| !value.is_null()) {
-        match (field.as_str(), ClaimKind::ALL.into_iter().find(|kind| kind.field() == field)) {
+        match (field.as_str(), kinds.iter().copied().find(|kind| kind.field() == field)) {
             ("purpose", _) => {
                 let purpose = statement(value.as_str().unwrap_or_default());
                 checked.purpose = Some(purpose.map_err(|fault| format!("`purpose` {fault}."))?);
@@ -64,7 +71,7 @@ pub fn check(answer: &Map<String, Value>, excerpts: &[Excerpt]) -> Result<Checke
                 }
             }
             (_, None) => {
-                let known = ClaimKind::ALL.map(ClaimKind::field).join(", ");
+                let known = kinds.iter().map(|kind| kind.field()).collect::<Vec<_>>().join(", ");
                 return Err(format!(
                     "an answer has no field `{field}`. Its fields are purpose, {known} and confidence."
                 ));
@@ -109,7 +116,7 @@ impl CheckedAnswer {
 }
 
 /// On one line, so that stored text cannot pose as a part of a later reply.
-fn statement(text: &str) -> Result<String, String> {
+pub fn statement(text: &str) -> Result<String, String> {
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match text.chars().count() {
         0 => Err("must be a sentence".to_owned()),

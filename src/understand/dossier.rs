@@ -1,132 +1,119 @@
-//! What a model is given to analyse one flow: instructions, answer schema, call structure and source.
+//! What a model is given for one question: instructions, an answer's schema, and data.
 
-use std::fmt;
-
+use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::excerpt::{Excerpt, FlowSource, by_file, numbered};
-use super::subject::Target;
-use super::tokens::Budget;
-use crate::model::index::UnitId;
+use super::excerpt::{Excerpt, by_file, numbered};
+use super::grounds::Grounds;
+use super::secrets::masked;
+use crate::model::analysis::{ClaimKind, Subject};
+use crate::model::relationship::Batch;
 
-const INSTRUCTIONS: &str = include_str!("../../prompts/flow-dossier.md");
-const ANSWER_SCHEMA: &str = include_str!("../../prompts/flow-answer.json");
-/// A longer call structure is cut, since the source tells more for its tokens.
-const MAX_STRUCTURE_LINES: usize = 300;
-const MAX_NAMED_CUTS: usize = 100;
+const EVIDENCE_RULES: &str = include_str!("../../prompts/evidence.md");
+pub(super) const FLOW_SCHEMA: &str = include_str!("../../prompts/flow-answer.json");
 
-/// Names a dossier by all that it was made from, so that any process can check an answer to it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct DossierId {
-    pub unit: UnitId,
-    /// Tells apart the routes of one handler.
-    pub subject: u16,
-    pub fingerprint: u32,
-    pub max_tokens: usize,
+pub struct Dossier {
+    /// Any process can check an answer by it.
+    pub id: String,
+    pub title: String,
+    pub(super) task: String,
+    pub schema: Value,
+    /// All that comes from the project, under headings.
+    pub(super) data: Vec<String>,
+    /// The places of the units that are not shown whole.
+    pub cut: Vec<String>,
+    pub about: About,
 }
 
-pub struct Dossier<'s> {
-    pub id: DossierId,
-    pub source: &'s FlowSource,
-    pub shown: Vec<&'s Excerpt>,
-    /// Those that the budget had no room for.
-    pub cut: Vec<&'s Excerpt>,
+/// What an answer is checked against.
+pub enum About {
+    Analysis(Box<Assignment>),
+    Relationships(Batch),
 }
 
-/// Follows the text of the prompt.
-pub fn prompt_version() -> String {
-    format!("{:08x}", xxh3_64([INSTRUCTIONS, ANSWER_SCHEMA].concat().as_bytes()) as u32)
+pub struct Assignment {
+    pub title: String,
+    pub subject: Subject,
+    pub kinds: &'static [ClaimKind],
+    pub grounds: Grounds,
+    /// The share of the source's lines that are shown.
+    pub coverage: f64,
+    pub prompt_version: String,
 }
 
-impl DossierId {
-    pub fn subject_of(target: &Target) -> u16 {
-        let subject = target.subject();
-        xxh3_64([subject.kind, subject.application, subject.route].join("\n").as_bytes()) as u16
+impl Dossier {
+    pub fn instructions(&self) -> String {
+        format!("{}\n{}", self.task.trim_end(), EVIDENCE_RULES.trim_end().replace("{tag}", &self.tag()))
     }
 
-    pub fn parse(text: &str) -> Option<DossierId> {
-        let ["flow", unit, subject, fingerprint, max_tokens] = text.trim().split('-').collect::<Vec<_>>()[..] else {
-            return None;
-        };
-        Some(DossierId {
-            unit: UnitId(u64::from_str_radix(unit, 16).ok()? as i64),
-            subject: u16::from_str_radix(subject, 16).ok()?,
-            fingerprint: u32::from_str_radix(fingerprint, 16).ok()?,
-            max_tokens: max_tokens.parse().ok()?,
-        })
-    }
-}
-
-impl fmt::Display for DossierId {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "flow-{:x}-{:x}-{:x}-{}", self.unit.0, self.subject, self.fingerprint, self.max_tokens)
-    }
-}
-
-impl<'s> Dossier<'s> {
-    /// Takes source up to `max_tokens`, from the units nearest to the entry point outwards.
-    pub fn new(target: &Target, source: &'s FlowSource, max_tokens: usize) -> Dossier<'s> {
-        // Supporting types hold validation rules, so they rank with the entry point's direct helpers.
-        const SUPPORT_DEPTH: u32 = 2;
-        let depth =
-            |excerpt: &Excerpt| source.flow.least_depths.get(&excerpt.unit.id).copied().unwrap_or(SUPPORT_DEPTH);
-        let mut ranked: Vec<(usize, &Excerpt)> = source.excerpts.iter().enumerate().collect();
-        ranked.sort_by_key(|(_, excerpt)| depth(excerpt));
-        let mut budget = Budget::new(max_tokens);
-        let (mut shown, cut): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|(_, excerpt)| {
-            budget.spend(&excerpt.numbered().join("\n")) || excerpt.unit.id == target.unit.id
-        });
-        shown.sort_by_key(|(order, _)| *order);
-        let [shown, cut] = [shown, cut].map(|excerpts| excerpts.into_iter().map(|(_, excerpt)| excerpt).collect());
-        let id = DossierId {
-            unit: target.unit.id,
-            subject: DossierId::subject_of(target),
-            fingerprint: source.fingerprint() as u32,
-            max_tokens,
-        };
-        Dossier { id, source, shown, cut }
+    /// Between its marks, with what looks like a secret masked.
+    pub fn data_lines(&self) -> Vec<String> {
+        let (tag, lines) = (self.tag(), self.data.iter().map(|line| masked(line).into_owned()));
+        [format!("<{tag}>")].into_iter().chain(lines).chain([format!("</{tag}>")]).collect()
     }
 
-    /// The share of the flow's lines that are shown.
-    pub fn coverage(&self) -> f64 {
-        let lines = |excerpts: &[&Excerpt]| excerpts.iter().map(|excerpt| excerpt.lines.len()).sum::<usize>() as f64;
-        if self.cut.is_empty() { 1.0 } else { lines(&self.shown) / (lines(&self.shown) + lines(&self.cut)).max(1.0) }
-    }
-
-    pub fn instructions(&self) -> &'static str {
-        INSTRUCTIONS.trim_end()
-    }
-
-    pub fn answer_schema(&self) -> serde_json::Value {
-        serde_json::from_str(ANSWER_SCHEMA).expect("the answer schema is valid JSON")
-    }
-
-    pub fn structure(&self) -> Vec<String> {
-        let mut outline = self.source.trace.outline(&|_| None);
-        if outline.len() > MAX_STRUCTURE_LINES {
-            let rest = outline.split_off(MAX_STRUCTURE_LINES).len();
-            outline.push(format!("… and {rest} more steps, which trace_call_tree shows."));
-        }
-        let effects = self.source.trace.effect_lines();
-        outline.extend((!effects.is_empty()).then(|| format!("Effects: {}", effects.join("; "))));
-        outline
-    }
-
+    /// For an agent.
     pub fn lines(&self) -> Vec<String> {
         let mut lines = vec!["## Instructions".to_owned()];
         lines.extend(self.instructions().lines().map(str::to_owned));
-        lines.extend(["## Answer schema".to_owned(), self.answer_schema().to_string(), "## Call structure".to_owned()]);
-        lines.extend(self.structure());
-        for (file, source) in by_file(self.shown.iter().copied()) {
-            lines.push(format!("## Source: {file}"));
-            lines.extend(numbered(&source));
-        }
-        if !self.cut.is_empty() {
-            lines
-                .push(format!("## Cut for length ({}): get_symbol shows these, and you may cite them", self.cut.len()));
-            let named = self.cut.iter().take(MAX_NAMED_CUTS);
-            lines.extend(named.map(|excerpt| format!("{}  {}", excerpt.unit.qualified_name, excerpt.unit.place())));
-        }
+        lines.push("- Call submit_analysis with `dossier` and your `answer`.".to_owned());
+        lines.extend(["## Answer schema".to_owned(), self.schema.to_string()]);
+        lines.extend(self.data_lines());
         lines
+    }
+
+    /// This and [`Dossier::data_text`] are for a provider.
+    pub fn system_text(&self) -> String {
+        format!(
+            "{}\n\nReply with one JSON object in this schema, and nothing else:\n{}",
+            self.instructions(),
+            self.schema
+        )
+    }
+
+    pub fn data_text(&self) -> String {
+        self.data_lines().join("\n")
+    }
+
+    /// It follows from the data, so the data cannot hold it and end the marked part early.
+    fn tag(&self) -> String {
+        format!("data-{}", &blake3::hash(self.data.join("\n").as_bytes()).to_hex()[..12])
+    }
+}
+
+/// Follows the text of the prompt.
+pub(super) fn prompt_version(task: &str, schema: &Value) -> String {
+    format!("{:08x}", xxh3_64(format!("{task}{EVIDENCE_RULES}{schema}").as_bytes()) as u32)
+}
+
+/// The schema of an analysis with these kinds of claims.
+pub(super) fn schema_of(kinds: &[ClaimKind]) -> Value {
+    let mut schema: Value = serde_json::from_str(FLOW_SCHEMA).expect("the answer schema is valid JSON");
+    if kinds != ClaimKind::OF_FLOWS {
+        let mut fields = json!({ "purpose": { "type": "string", "description": "The sum of it, in a few sentences" } });
+        for kind in kinds {
+            fields[kind.field()] = json!({ "$ref": "#/$defs/claims" });
+        }
+        fields["confidence"] = schema["properties"]["confidence"].take();
+        schema["properties"] = fields;
+    }
+    schema
+}
+
+pub(super) fn add_section(data: &mut Vec<String>, title: &str, lines: impl IntoIterator<Item = String>, most: usize) {
+    let mut lines: Vec<String> = lines.into_iter().collect();
+    if lines.len() > most {
+        let rest = lines.split_off(most).len();
+        lines.push(format!("… and {rest} more"));
+    }
+    if !lines.is_empty() {
+        data.push(format!("## {title}"));
+        data.extend(lines);
+    }
+}
+
+pub(super) fn add_source<'e>(data: &mut Vec<String>, excerpts: impl IntoIterator<Item = &'e Excerpt>) {
+    for (file, source) in by_file(excerpts) {
+        add_section(data, &format!("Source: {file}"), numbered(&source), usize::MAX);
     }
 }

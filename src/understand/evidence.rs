@@ -1,6 +1,7 @@
 //! Checks that a quote is distinctive and stands where it is said to.
 
 use super::excerpt::{Excerpt, Line, by_file};
+use super::secrets::masked;
 use crate::model::analysis::Evidence;
 
 /// A quote found this near to the line that was given is taken to mean that place.
@@ -70,6 +71,8 @@ impl<'s> Sources<'s> {
     /// The evidence with its true file and line, or what is wrong with it.
     pub fn check(&self, file: &str, line: u32, quote: &str) -> Result<Evidence, String> {
         let (file, lines) = self.file(file)?;
+        // An agent may have read the line elsewhere, with its secret.
+        let quote = &*masked(quote);
         let wanted = squeeze(quote);
         if wanted.chars().count() > MAX_QUOTE_CHARACTERS {
             return Err(format!(
@@ -150,6 +153,11 @@ impl<'s> Sources<'s> {
             (None, None) => format!("`{quote}` is not in the dossier's source, and nor is line {line} of {file}"),
         }
     }
+}
+
+/// The first and last line of each place where a quote stands.
+pub fn lines_quoting(lines: &[Line], quote: &str) -> Vec<(u32, u32)> {
+    occurrences(lines, &squeeze(quote))
 }
 
 /// Models reflow white space, so none of it counts.

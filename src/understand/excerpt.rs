@@ -1,13 +1,15 @@
 //! The lines of source that belong to a unit, and to a flow.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::flow::Flow;
+use super::secrets::masked;
+use crate::flow::{Flow, effect_lines};
 use crate::model::index::{Unit, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
-use crate::model::summary::Guard;
 
 /// A line's number and its text.
 pub type Line = (u32, String);
@@ -21,11 +23,9 @@ pub struct Excerpt {
 
 /// A flow with its source: that of its own units, in order, and then that of the types and
 /// variables that they are in or use, where annotations and constants stand, and last that of any
-/// guards which lie elsewhere.
+/// guards and wiring which lie elsewhere.
 pub struct FlowSource {
     pub flow: Flow,
-    /// The same flow as a trace shows it.
-    pub trace: Flow,
     pub excerpts: Vec<Excerpt>,
 }
 
@@ -51,12 +51,18 @@ impl Excerpt {
         Excerpt { unit: unit.clone(), lines }
     }
 
-    /// The lines of a guard, under the unit around them. A file of settings has no units, and stands for one.
-    pub fn of_guard(guard: &Guard, file_lines: &[String], file_units: &[PlacedUnit]) -> Excerpt {
-        let around = file_units.iter().filter(|unit| (unit.start_line..=unit.end_line).contains(&guard.start_line));
+    /// Some lines, under the unit around them. A file of settings has no units, and stands for one.
+    pub fn of_lines(
+        path: &str,
+        span: RangeInclusive<u32>,
+        file_lines: &[String],
+        file_units: &[PlacedUnit],
+    ) -> Excerpt {
+        let (first, last) = (*span.start(), *span.end());
+        let around = file_units.iter().filter(|unit| (unit.start_line..=unit.end_line).contains(&first));
         let unit = around.min_by_key(|unit| (unit.is_implicit, unit.end_line - unit.start_line)).cloned();
         let unit = unit.unwrap_or_else(|| {
-            let name = guard.file.rsplit('/').next().unwrap_or_default().to_owned();
+            let name = path.rsplit('/').next().unwrap_or_default().to_owned();
             let unit = Unit {
                 id: UnitId(0),
                 parent: None,
@@ -65,18 +71,34 @@ impl Excerpt {
                 name,
                 namespace: String::new(),
                 signature: String::new(),
-                line: guard.start_line,
-                start_line: guard.start_line,
-                end_line: guard.end_line,
+                line: first,
+                start_line: first,
+                end_line: last,
                 documentation_lines: None,
                 fingerprint: 0,
                 is_abstract: false,
                 is_implicit: false,
                 is_test: false,
             };
-            PlacedUnit { unit, file: guard.file.as_str().into() }
+            PlacedUnit { unit, file: path.into() }
         });
-        Excerpt { unit, lines: lines_of(file_lines, guard.start_line..=guard.end_line) }
+        Excerpt { unit, lines: lines_of(file_lines, span) }
+    }
+
+    pub fn masked(mut self) -> Excerpt {
+        for (_, text) in &mut self.lines {
+            if let std::borrow::Cow::Owned(changed) = masked(text) {
+                *text = changed;
+            }
+        }
+        self
+    }
+
+    /// Free of paths and lines. Indentation has meaning in Python, so it counts, but not that of the unit as a whole.
+    pub fn hash(&self) -> i64 {
+        let lines = self.numbered();
+        let texts: Vec<&str> = lines.iter().filter_map(|line| Some(line.split_once(": ")?.1)).collect();
+        xxh3_64(texts.join("\n").as_bytes()) as i64
     }
 
     pub fn holds(&self, file: &str, line: u32) -> bool {
@@ -97,7 +119,7 @@ fn is_left_out_of(inner: &PlacedUnit, container: &PlacedUnit) -> bool {
 }
 
 /// The lines in a span that are not blank.
-pub fn lines_of(file_lines: &[String], span: std::ops::RangeInclusive<u32>) -> Vec<Line> {
+pub fn lines_of(file_lines: &[String], span: RangeInclusive<u32>) -> Vec<Line> {
     let lines = span.map_while(|number| Some((number, file_lines.get(number.checked_sub(1)? as usize)?)));
     lines
         .filter(|(_, text)| !text.trim().is_empty())
@@ -123,21 +145,53 @@ pub fn by_file<'e>(excerpts: impl IntoIterator<Item = &'e Excerpt>) -> Vec<(&'e 
     files.into_iter().map(|(file, (_, lines))| (file, lines.into_iter().collect())).collect()
 }
 
-impl FlowSource {
-    /// A hash of the flow's code. Moving lines, renaming files and changing line ends leave it as it is.
-    pub fn fingerprint(&self) -> i64 {
-        let hash = |excerpt: &Excerpt| {
-            // Indentation has meaning in Python, so it counts, but not that of the unit as a whole.
-            let lines = excerpt.numbered();
-            let texts: Vec<&str> = lines.iter().filter_map(|line| Some(line.split_once(": ")?.1)).collect();
-            xxh3_64(texts.join("\n").as_bytes())
-        };
-        let mut hashes: Vec<u64> = self.excerpts.iter().map(hash).collect();
-        hashes.sort_unstable();
-        let mut digest = Xxh3::new();
-        for hash in hashes {
-            digest.update(&hash.to_le_bytes());
+/// Takes out of a type's excerpt the private fields that nothing else in the excerpts names, so that
+/// a field which is added for another flow is no change to this one.
+pub fn drop_unused_fields(excerpts: &mut [Excerpt], holder: &PlacedUnit, file_units: &[PlacedUnit]) {
+    fn names(text: &str) -> impl Iterator<Item = &str> {
+        text.split(|character: char| !character.is_alphanumeric() && character != '_')
+    }
+    let Some(own) = excerpts.iter().position(|excerpt| excerpt.unit.id == holder.id) else { return };
+    let is_private_field = |unit: &&PlacedUnit| {
+        let is_private = unit.signature.split(' ').any(|word| word == "private");
+        unit.parent == Some(holder.id) && unit.kind == UnitKind::Field && is_private && unit.start_line > holder.line
+    };
+    let mut unused: Vec<&PlacedUnit> = file_units.iter().filter(is_private_field).collect();
+    let is_in =
+        |fields: &[&PlacedUnit], line: u32| fields.iter().any(|f| (f.first_line()..=f.end_line).contains(&line));
+    // A field that is kept may name others.
+    loop {
+        let same_file = excerpts.iter().enumerate().filter(|(_, excerpt)| excerpt.unit.file == holder.file);
+        let lines = same_file.flat_map(|(index, excerpt)| excerpt.lines.iter().map(move |line| (index, line)));
+        let kept = lines.filter(|(index, (number, _))| *index != own || !is_in(&unused, *number));
+        let named: FxHashSet<&str> = kept.flat_map(|(_, (_, text))| names(text)).collect();
+        let (used, rest): (Vec<&PlacedUnit>, _) = unused.iter().partition(|field| named.contains(field.name.as_str()));
+        unused = rest;
+        // Fields may share a line.
+        unused.retain(|field| !is_in(&used, field.line));
+        if used.is_empty() {
+            break;
         }
-        digest.digest() as i64
+    }
+    excerpts[own].lines.retain(|(number, _)| !is_in(&unused, *number));
+}
+
+/// Moving lines, renaming files and changing line ends leave it as it is.
+pub fn fingerprint_of(excerpts: &[Excerpt], facts: Vec<String>) -> i64 {
+    let facts = facts.into_iter().map(|fact| xxh3_64(fact.as_bytes()) as i64);
+    let mut hashes: Vec<i64> = excerpts.iter().map(Excerpt::hash).chain(facts).collect();
+    hashes.sort_unstable();
+    let mut digest = Xxh3::new();
+    for hash in hashes {
+        digest.update(&hash.to_le_bytes());
+    }
+    digest.digest() as i64
+}
+
+impl FlowSource {
+    /// A hash of the flow's code and of its effects, which settings and mappers can change too.
+    pub fn fingerprint(&self) -> i64 {
+        let footprint = &self.flow.footprint;
+        fingerprint_of(&self.excerpts, effect_lines(&footprint.entities(), &footprint.distinct_effects()))
     }
 }

@@ -2,8 +2,14 @@
 
 pub mod answer;
 pub mod dossier;
-mod evidence;
+pub mod evidence;
 pub mod excerpt;
+pub mod flow_dossier;
+pub mod grounds;
+pub mod passes;
 pub mod report;
+mod secrets;
 pub mod subject;
+mod tiers;
 pub mod tokens;
+pub mod topic_dossier;

@@ -3,12 +3,13 @@
 use serde::Serialize;
 
 use super::evidence::Sources;
-use super::excerpt::FlowSource;
+use super::grounds::Grounds;
 use crate::flow::Places;
-use crate::model::analysis::{Analysis, ClaimKind};
+use crate::model::analysis::{AnalysedUnit, Analysis, ClaimKind};
 
 /// An analysis whose author was less sure than this is shown as supplementary.
-const MIN_CONFIDENCE: f64 = 0.5;
+pub const MIN_CONFIDENCE: f64 = 0.5;
+const MAX_NAMED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,7 +29,12 @@ pub struct Report {
     pub confidence: f64,
     pub coverage: f64,
     pub purpose: String,
+    pub is_supplementary: bool,
     pub claims: Vec<ReportedClaim>,
+    /// Of a stale one: the units that have changed, come or gone.
+    pub changed_units: Vec<String>,
+    /// Of a fresh one: the guards and effects that no claim explains.
+    pub unexplained: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -48,9 +54,9 @@ pub struct ReportedEvidence {
 }
 
 impl Freshness {
-    pub fn of(analysis: &Analysis, source: Option<&FlowSource>) -> Freshness {
-        let is_same = source.is_some_and(|source| source.fingerprint() == analysis.fingerprint);
-        if is_same { Freshness::Fresh } else { Freshness::Stale }
+    /// `today` is the fingerprint of its subject, if that still exists.
+    pub fn of(analysis: &Analysis, today: Option<i64>) -> Freshness {
+        if today == Some(analysis.fingerprint) { Freshness::Fresh } else { Freshness::Stale }
     }
 
     pub fn word(self) -> &'static str {
@@ -60,13 +66,11 @@ impl Freshness {
 
 impl Report {
     /// `today` is the flow's title and source, if its entry point still exists.
-    pub fn new(analysis: &Analysis, created_on: &str, today: Option<(String, &FlowSource)>) -> Report {
+    pub fn new(analysis: &Analysis, created_on: &str, today: Option<(String, &Grounds)>) -> Report {
         let source = today.as_ref().map(|(_, source)| *source);
-        let state = Freshness::of(analysis, source);
+        let state = Freshness::of(analysis, source.map(|source| source.fingerprint));
         let sources = Sources::new(source.map_or(&[], |source| &source.excerpts));
-        let by_kind =
-            ClaimKind::ALL.into_iter().flat_map(|kind| analysis.claims.iter().filter(move |claim| claim.kind == kind));
-        let claims = by_kind.map(|claim| {
+        let claims = analysis.claims.iter().map(|claim| {
             let evidence = claim.evidence.iter().map(|evidence| {
                 let found = sources.find_again(evidence, state == Freshness::Fresh);
                 let (file, line) = found.unwrap_or((&evidence.file, evidence.line));
@@ -79,6 +83,9 @@ impl Report {
             });
             ReportedClaim { kind: claim.kind, statement: claim.statement.clone(), evidence: evidence.collect() }
         });
+        let mut claims: Vec<ReportedClaim> = claims.collect();
+        claims.sort_by_key(|claim| claim.kind);
+        let [fresh, stale] = [Freshness::Fresh, Freshness::Stale].map(|wanted| source.filter(|_| state == wanted));
         let former_title = || format!("{} {}", analysis.subject.route, analysis.subject.handler).trim().to_owned();
         Report {
             state,
@@ -88,7 +95,10 @@ impl Report {
             confidence: analysis.confidence,
             coverage: analysis.coverage,
             purpose: analysis.purpose.clone(),
-            claims: claims.collect(),
+            is_supplementary: analysis.confidence < MIN_CONFIDENCE,
+            changed_units: stale.map(|source| changed_units(&analysis.units, &source.units)).unwrap_or_default(),
+            unexplained: fresh.map(|source| source.unexplained(&claims)).unwrap_or_default(),
+            claims,
             flow: today.map_or_else(former_title, |(title, _)| title),
         }
     }
@@ -96,31 +106,52 @@ impl Report {
     pub fn lines(&self, places: &mut Places) -> Vec<String> {
         let state = match (self.state, self.entry_point_exists) {
             (Freshness::Fresh, _) => "fresh",
-            (Freshness::Stale, true) => "STALE: the flow's code has changed since",
+            (Freshness::Stale, true) => "STALE: its code has changed since",
             (Freshness::Stale, false) => "STALE: its entry point is gone",
         };
-        let weight = if self.confidence < MIN_CONFIDENCE { ", so only supplementary" } else { "" };
+        let weight = if self.is_supplementary { ", so only supplementary" } else { "" };
         let seen = match self.coverage {
             coverage if coverage < 1.0 => format!(", from {:.0}% of the source", (coverage * 100.0).floor()),
             _ => String::new(),
         };
         let mut lines = vec![
             format!("## Analysis of {} [{state}]", self.flow),
-            format!(
-                "By {} on {}{seen}, confidence {}{weight}. Its citations were checked, not its reasoning.",
-                self.model, self.created_on, self.confidence
-            ),
+            format!("By {} on {}{seen}, confidence {}{weight}.", self.model, self.created_on, self.confidence),
             format!("purpose: {}", self.purpose),
         ];
-        for kind in ClaimKind::ALL {
-            let mut claims = self.claims.iter().filter(|claim| claim.kind == kind).peekable();
-            if claims.peek().is_some() {
-                lines.push(format!("{}:", kind.field()));
-            }
-            lines.extend(claims.map(|claim| claim.line(places)));
+        lines.extend(self.changes());
+        for claims in self.claims.chunk_by(|a, b| a.kind == b.kind) {
+            lines.push(format!("{}:", claims[0].kind.field()));
+            lines.extend(claims.iter().map(|claim| claim.line(places)));
+        }
+        if !self.unexplained.is_empty() {
+            lines.push("guards and effects that no claim explains:".to_owned());
+            lines.extend(self.unexplained.iter().map(|item| format!("? {item}")));
         }
         lines
     }
+
+    /// What has changed under a stale analysis, and which claims have lost evidence by it.
+    pub fn changes(&self) -> Vec<String> {
+        let broken = self.claims.iter().filter(|claim| claim.evidence.iter().any(|evidence| !evidence.still_there));
+        let broken: Vec<String> = broken.map(|claim| format!("\"{}\"", claim.statement)).collect();
+        let line = |(label, items): (&str, &Vec<String>)| {
+            let more =
+                if items.len() > MAX_NAMED { format!(" and {} more", items.len() - MAX_NAMED) } else { String::new() };
+            (!items.is_empty()).then(|| format!("{label}: {}{more}.", items[..items.len().min(MAX_NAMED)].join(", ")))
+        };
+        let lists = [("Changed since", &self.changed_units), ("Claims whose evidence has changed", &broken)];
+        lists.into_iter().filter(|_| self.entry_point_exists).filter_map(line).collect()
+    }
+}
+
+fn changed_units(then: &[AnalysedUnit], now: &[AnalysedUnit]) -> Vec<String> {
+    let only_in = |these: &[AnalysedUnit], those: &[AnalysedUnit]| -> Vec<String> {
+        let known: rustc_hash::FxHashSet<i64> = those.iter().map(|unit| unit.code).collect();
+        these.iter().filter(|unit| !known.contains(&unit.code)).map(|unit| unit.qualified_name.clone()).collect()
+    };
+    let names: std::collections::BTreeSet<String> = only_in(then, now).into_iter().chain(only_in(now, then)).collect();
+    names.into_iter().collect()
 }
 
 impl ReportedClaim {

@@ -38,6 +38,10 @@ async def analyse(server: StdioServerParameters) -> None:
         expect(await call(client, "trace_call_tree", target="POST /loans"), "=> DefaultLoanService.lend")
         assert (await client.call_tool("trace_call_tree", {"target": "nothing"})).is_error
 
+        expect(await call(client, "get_impact", target="loans"), "## Created by", "POST /loans")
+        prompt = await client.get_prompt("explain_flow", {"target": "POST /loans"})
+        expect(prompt.messages[0].content.text, "POST /loans", "analyze_chain")
+
         dossier = await call(client, "analyze_chain", target="POST /loans")
         expect(dossier, "if (copiesOnShelf == 0)")
         rules = [rule("A copy must be on the shelf.", "copiesOnShelf == 0"), rule("Rare books stay.", "book.isRare()")]

@@ -18,11 +18,16 @@ mod analyses;
 mod bad_input;
 mod control_flow;
 mod database;
+mod dossiers;
 mod files;
 mod flows;
 mod impact;
+mod jobs;
 mod layering;
 mod protocol;
+mod provider;
+mod providers;
+mod relationships;
 mod search;
 mod spec;
 mod support;
@@ -38,11 +43,15 @@ fn main() -> ExitCode {
         bad_input::trials,
         control_flow::trials,
         database::trials,
+        dossiers::trials,
         files::trials,
         flows::trials,
         impact::trials,
+        jobs::trials,
         layering::trials,
         protocol::trials,
+        providers::trials,
+        relationships::trials,
         search::trials,
         spec::trials,
         tools::trials,

@@ -5,22 +5,23 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Project, assert_has};
+use crate::support::{Home, Project, assert_has, column};
 
 tests![
     the_handshake_touches_nothing_and_the_schemas_are_flat,
     one_server_sees_edits_and_outlives_its_database,
     several_projects_are_told_apart_by_name,
+    prompts_take_their_arguments_and_name_real_tools,
 ];
 
-struct Client {
+pub struct Client {
     server: Child,
     replies: BufReader<ChildStdout>,
     instructions: String,
 }
 
 impl Client {
-    fn start(mut command: Command) -> Client {
+    pub fn start(mut command: Command) -> Client {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
         let mut client = Client { server, replies, instructions: String::new() };
@@ -42,13 +43,13 @@ impl Client {
     }
 
     /// The text, and whether it is an error.
-    fn call(&mut self, tool: &str, arguments: Value) -> (String, bool) {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> (String, bool) {
         let result = self.request("tools/call", json!({ "name": tool, "arguments": arguments }));
         (result["content"][0]["text"].as_str().unwrap().to_owned(), result["isError"] == true)
     }
 
     /// The server must exit when its input closes.
-    fn close(mut self) {
+    pub fn close(mut self) {
         drop(self.server.stdin.take());
         assert!(self.server.wait().unwrap().success());
     }
@@ -98,5 +99,25 @@ fn several_projects_are_told_apart_by_name() {
     assert_has(&client.call("get_symbol", json!({ "target": "a.py" })).0, "not clear which project");
     assert_has(&client.call("get_status", json!({})).0, "There are 2 projects");
     assert_has(&client.call("get_symbol", json!({ "target": "a.py", "project": "right" })).0, "def starboard");
+    client.close();
+}
+
+fn prompts_take_their_arguments_and_name_real_tools() {
+    let mut client = Client::start(Project::new(&[]).command(&["serve"]));
+    let tools = client.request("tools/list", json!({})).to_string();
+    let prompts = client.request("prompts/list", json!({}))["prompts"].take();
+    assert_eq!(column(prompts.as_array().unwrap(), "name"), ["explain_flow", "analyze_project", "migrate_flow"]);
+    let mut get = |name: &str, arguments: Value| {
+        let prompt = client.request("prompts/get", json!({ "name": name, "arguments": arguments }));
+        prompt["messages"][0]["content"]["text"].as_str().map(str::to_owned)
+    };
+    let migrate = get("migrate_flow", json!({ "target": "GET /a/{to}", "to": "Go" })).unwrap();
+    assert_has(&migrate, "Migrate GET /a/{to} to Go,");
+    assert_eq!((get("explain_flow", json!({})), get("other", json!({}))), (None, None));
+    let texts =
+        [migrate, get("analyze_project", json!({})).unwrap(), get("explain_flow", json!({ "target": "f" })).unwrap()];
+    for name in texts.join(" ").split(|c: char| !c.is_alphabetic() && c != '_').filter(|word| word.contains('_')) {
+        assert_has(&tools, &format!("\"{name}\""));
+    }
     client.close();
 }

@@ -81,7 +81,8 @@ impl Home {
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_callweave"));
         for (name, _) in std::env::vars_os() {
-            if name.to_string_lossy().starts_with("CALLWEAVE_") && name != "CALLWEAVE_CONDA_CHANNEL" {
+            let text = name.to_string_lossy();
+            if (text.starts_with("CALLWEAVE_") && name != "CALLWEAVE_CONDA_CHANNEL") || text.ends_with("_API_KEY") {
                 command.env_remove(name);
             }
         }
@@ -169,6 +170,12 @@ impl Project {
     #[track_caller]
     pub fn refusal(&self, tool: &str, arguments: Value) -> String {
         failed(&mut self.command(&["call", tool, &arguments.to_string()]), 2)
+    }
+
+    /// `:project` stands for its id.
+    pub fn sql(&self, statement: &str) -> String {
+        let id = format!("(SELECT id FROM projects WHERE root = '{}')", self.root.display());
+        self.home.sql(&statement.replace(":project", &id))
     }
 
     pub fn export(&self, what: &str) -> Vec<Value> {

@@ -69,7 +69,8 @@ impl View<'_> {
         }
         let affected = self.affected(&inside, &change.removed)?;
         let paths: Vec<&str> = change.lines.keys().map(String::as_str).collect();
-        let mut flows = self.snapshot.footprints_over(&affected.keys().copied().collect::<Vec<_>>(), &paths)?;
+        let stored = self.snapshot.footprints_over(&affected.keys().copied().collect::<Vec<_>>(), &paths)?;
+        let mut flows = self.with_found_calls(stored)?;
         flows.retain(|(entry, _)| !entry.is_test);
 
         let mut impact = Impact::default();
@@ -203,6 +204,9 @@ impl View<'_> {
     }
 }
 
+/// A [`Hit`]'s standing, place and reason.
+type Spot = (Standing, u32, Option<String>);
+
 /// A place in an entry point's footprint.
 struct Hit<'f> {
     entry: &'f EntryPoint,
@@ -214,7 +218,7 @@ struct Hit<'f> {
 
 /// The flow's guards and wiring that stand on changed lines, each with its file. In a file that is not
 /// code, a line elsewhere may matter too: a mapper's statement runs over many, and includes others.
-fn declared_hits<'f>(footprint: &'f Footprint, change: &Change) -> Vec<(&'f str, (Standing, u32, Option<String>))> {
+fn declared_hits<'f>(footprint: &'f Footprint, change: &Change) -> Vec<(&'f str, Spot)> {
     let guards = footprint.guards.iter().map(|guard| {
         let what = &guard.what;
         (&what.file, what.start_line..=what.end_line, guard.standing, guard.reached, "is guarded")

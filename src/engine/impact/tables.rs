@@ -7,7 +7,8 @@ use super::{Hit, Hop, Reach};
 use crate::engine::View;
 use crate::error::Result;
 use crate::flow::{Detail, Options};
-use crate::model::index::UnitId;
+use crate::model::index::{Gap, GapReason, UnitId};
+use crate::model::stored::PlacedUnit;
 use crate::model::summary::{Entity, Operation};
 use crate::understand::report::Report;
 use crate::understand::subject::Target;
@@ -20,6 +21,8 @@ pub struct TableImpact {
     pub uses: Vec<(Operation, Reach, Option<u32>)>,
     pub rules: Vec<Report>,
     pub tests: Vec<Vec<Hop>>,
+    /// The unresolved calls in any flow, behind which it may be used too. Reflective ones come first.
+    pub unresolved: Vec<(PlacedUnit, Gap)>,
 }
 
 impl View<'_> {
@@ -28,7 +31,7 @@ impl View<'_> {
         let is_called = |entity: &Entity, name: &str| {
             entity.table.iter().chain([&entity.name]).any(|own| own.to_lowercase() == name.to_lowercase())
         };
-        let named = self.snapshot.footprints_using(&[name])?;
+        let named = self.with_found_calls(self.snapshot.footprints_using(&[name])?)?;
         let entities = named.iter().flat_map(|(_, footprint)| &footprint.data).map(|data| &data.what.entity);
         let entities: Vec<&Entity> = entities.filter(|entity| is_called(entity, name)).collect();
         let is_class = |entity: &&&Entity| entity.table.as_ref() != Some(&entity.name);
@@ -38,7 +41,7 @@ impl View<'_> {
         let mut names: Vec<&str> = entities.iter().filter_map(|entity| entity.table.as_deref()).chain([name]).collect();
         names.sort_unstable();
         names.dedup();
-        let flows = self.snapshot.footprints_using(&names)?;
+        let flows = self.with_found_calls(self.snapshot.footprints_using(&names)?)?;
         let (mut hits, mut sites) = (Vec::new(), Vec::new());
         for (entry, footprint) in flows.iter().filter(|(entry, _)| !entry.is_test) {
             let mut best = BTreeMap::new();
@@ -61,8 +64,22 @@ impl View<'_> {
         })?;
         let own_units = self.own_units(&reaches, &|entity| names.iter().any(|name| is_called(entity, name)))?;
         let (tests, _) = self.tests_and_roots(own_units.into_iter())?;
+        let unresolved = self.gaps_of_flows()?;
         let uses = sites.into_iter().zip(reaches).map(|((operation, _, line), reach)| (operation, reach, line));
-        Ok(Some(TableImpact { entity: entity.clone(), uses: uses.collect(), rules, tests }))
+        Ok(Some(TableImpact { entity: entity.clone(), uses: uses.collect(), rules, tests, unresolved }))
+    }
+
+    fn gaps_of_flows(&self) -> Result<Vec<(PlacedUnit, Gap)>> {
+        let flows = self.with_found_calls(self.snapshot.footprints()?)?;
+        let open = flows.iter().filter(|(entry, footprint)| footprint.gaps > 0 && !entry.is_test);
+        let units: BTreeSet<UnitId> = open.flat_map(|(_, footprint)| &footprint.reached).map(|one| one.unit).collect();
+        let gaps = self.snapshot.gaps_in(&Vec::from_iter(units))?;
+        let callers = self.units_by_id(gaps.iter().map(|gap| gap.unit))?;
+        let mut gaps: Vec<_> =
+            gaps.into_iter().filter_map(|gap| Some((callers.get(&gap.unit)?.clone(), gap))).collect();
+        gaps.sort_by_key(|(unit, gap)| (gap.reason != GapReason::Reflection, unit.file.clone(), gap.line));
+        gaps.dedup_by_key(|(_, gap)| (gap.unit, gap.line));
+        Ok(gaps)
     }
 
     /// On each path, the last unit that uses the table whoever calls it. A generic repository's method

@@ -65,12 +65,7 @@ impl Installation {
     }
 
     async fn download(&self, prefix: &Path, cache: &Path) -> anyhow::Result<()> {
-        // It fails only if a provider is installed already.
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but sqlx uses it too and it builds fastest"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crate::system::choose_tls_provider();
         let client = reqwest::Client::builder()
             .user_agent(concat!("callweave/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(Duration::from_secs(15))

@@ -128,6 +128,10 @@ impl ManagedServer {
     }
 
     fn try_connect(&self) -> sqlx::Result<PgConnection> {
+        super::connect(&self.options()?)
+    }
+
+    pub(super) fn options(&self) -> sqlx::Result<PgConnectOptions> {
         let options = PgConnectOptions::new_without_pgpass().username(USER).database("postgres");
         let options = options.port(self.port()).ssl_mode(PgSslMode::Disable);
         if cfg!(unix) {
@@ -135,9 +139,9 @@ impl ManagedServer {
             if self.socket_folder() != self.folder && self.socket_folder().exists() {
                 account::create_owned(&self.socket_folder()).map_err(std::io::Error::other)?;
             }
-            super::connect(&options.socket(self.socket_folder()))
+            Ok(options.socket(self.socket_folder()))
         } else {
-            super::connect(&options.host("127.0.0.1").password(&fs::read_to_string(self.folder.join("password"))?))
+            Ok(options.host("127.0.0.1").password(&fs::read_to_string(self.folder.join("password"))?))
         }
     }
 

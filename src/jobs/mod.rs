@@ -1,0 +1,105 @@
+//! Jobs: many questions for a model, answered by workers that need only the database.
+
+mod planning;
+mod task;
+mod worker;
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use planning::{Estimate, Order, estimate, plan};
+pub use worker::{Shift, work};
+
+use crate::engine::{Engine, Progress};
+use crate::error::{Error, Result};
+use crate::llm::Client;
+use crate::model::job::{JobKind, JobState, JobStatus, NewTask, Plan, Role};
+use crate::store::{Enlisted, Project};
+use crate::system;
+
+/// The command that [`work`] stands behind.
+pub const WORKER_COMMAND: &str = "worker";
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The plan of a job that would start now. Without a model there is none.
+pub fn plan_of(engine: &Engine, kind: JobKind, refresh: bool) -> Result<Plan> {
+    let settings = &engine.settings;
+    let model = |role| {
+        settings.models.of(role).ok_or_else(|| {
+            Error::argument(
+                "No model is configured, so nothing can run in the background.",
+                "Set CALLWEAVE_MODEL to provider/model. Or do without a key: call analyze_chain and submit_analysis \
+                 for each flow that detect_entry_points lists with analysis=none.",
+            )
+        })
+    };
+    Ok(Plan {
+        kind,
+        understanding: model(Role::Understanding)?,
+        generation: model(Role::Generation).or_else(|_| model(Role::Understanding))?,
+        budgets: settings.budgets,
+        answer_tokens: settings.models.answer_tokens,
+        refresh,
+    })
+}
+
+/// Stores a job, and sees to it that a worker runs for it and for those that hold some of its tasks.
+pub fn start(engine: &Engine, project: &Project, plan: &Plan, cap: Option<u64>, tasks: &[NewTask]) -> Result<Enlisted> {
+    let starts_workers = engine.settings.workers.are_started;
+    for role in
+        Role::ALL.iter().filter(|&&role| starts_workers && tasks.iter().any(|task| task.question.role() == role))
+    {
+        Client::new(&engine.settings, plan.model(*role), plan.answer_tokens).map_err(|lack| {
+            let problem = format!("{} cannot be asked: {lack}.", plan.model(*role));
+            Error::argument(problem, "Set it in the environment that callweave starts in. Nothing was started.")
+        })?;
+    }
+    let enlisted = engine.store.add_job(project, plan, cap, tasks)?;
+    for &job in enlisted.job.iter().chain(&enlisted.others).filter(|_| starts_workers) {
+        detach_worker(engine, job)?;
+    }
+    Ok(enlisted)
+}
+
+pub fn status(engine: &Engine, job: i32) -> Result<JobStatus> {
+    let unknown = || Error::argument(format!("There is no job {job}."), "get_status lists a project's jobs.");
+    engine.store.job_status(job)?.ok_or_else(unknown)
+}
+
+/// Waits until a job has ended and its workers have let go of it, or until the deadline.
+pub fn watch(engine: &Engine, job: i32, deadline: Option<Instant>, progress: &Progress) -> Result<JobStatus> {
+    // A task whose worker has died stays running until some other worker reclaims it.
+    const LETTING_GO: Duration = Duration::from_secs(2);
+    let (mut shown, mut ended) = (None, None);
+    loop {
+        let status = status(engine, job)?;
+        let ended_count = status.tasks.total - status.tasks.pending - status.tasks.running;
+        if shown.is_none() {
+            progress.begin_counting("asking the model", status.tasks.total as usize, "tasks");
+        }
+        progress.advance(ended_count.saturating_sub(shown.unwrap_or(0)) as usize);
+        shown = Some(ended_count);
+        let has_ended = status.state != JobState::Running
+            && (status.tasks.running == 0 || ended.get_or_insert_with(Instant::now).elapsed() > LETTING_GO);
+        if has_ended || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            progress.finish();
+            return Ok(status);
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    }
+}
+
+/// The worker ends with its job, and at once if the job has one on this machine already.
+fn detach_worker(engine: &Engine, job: i32) -> Result<()> {
+    let log_path = engine.settings.private_folder("workers")?.join("workers.log");
+    let log = std::fs::File::options().create(true).append(true).open(&log_path).map_err(Error::at(&log_path))?;
+    let program = std::env::current_exe().map_err(Error::at("callweave".as_ref()))?;
+    let mut command = Command::new(&program);
+    command.args([WORKER_COMMAND, "--detached", "--job", &job.to_string()]);
+    command.env("CALLWEAVE_HOME", &engine.settings.home).stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+    system::detach(&mut command);
+    let mut child = command.spawn().map_err(Error::at(&program))?;
+    // Someone must collect its exit status, or it would stay in the process table.
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}

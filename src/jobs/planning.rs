@@ -1,0 +1,109 @@
+//! Which questions a job holds, and what they would cost.
+
+use crate::engine::View;
+use crate::error::Result;
+use crate::model::analysis::Topic;
+use crate::model::index::EntryKind;
+use crate::model::job::{Budgets, JobKind, NewTask, Question};
+use crate::model::relationship::{Pass, RelationshipKind};
+use crate::understand::report::Freshness;
+use crate::understand::subject::Target;
+use crate::understand::tokens;
+
+/// The framework is asked about before the flows, whose dossiers then tell of it, and the summary after them.
+const FRAMEWORK_STAGE: i32 = 0;
+const FLOW_STAGE: i32 = 1;
+const SUMMARY_STAGE: i32 = 2;
+
+pub struct Order<'a> {
+    pub kind: JobKind,
+    /// The flows that are chosen, or where to look for relationships.
+    pub targets: &'a [String],
+    pub types: &'a [RelationshipKind],
+    pub refresh: bool,
+}
+
+#[derive(Default, serde::Serialize)]
+pub struct Estimate {
+    pub input_tokens: u64,
+    pub largest_input: u64,
+    pub cut_dossiers: usize,
+}
+
+/// What is fresh is left out, unless the order says otherwise.
+pub fn plan(view: &View, order: &Order, budgets: Budgets) -> Result<Vec<NewTask>> {
+    if order.kind == JobKind::Relationships {
+        return relationship_tasks(view, order, budgets);
+    }
+    let is_wanted = |state: Option<Freshness>| match order.kind {
+        JobKind::Stale => state == Some(Freshness::Stale),
+        _ => order.refresh || state != Some(Freshness::Fresh),
+    };
+    let analyses = view.analyses()?;
+    let mut targets: Vec<Target> = match order.kind {
+        JobKind::All => flows(view)?,
+        JobKind::Chosen => order.targets.iter().map(|target| view.flow_target(target)).collect::<Result<_>>()?,
+        JobKind::Stale => analyses.iter().filter_map(|attached| attached.target.clone()).collect(),
+        JobKind::EntryPoints | JobKind::Relationships => Vec::new(),
+    };
+    let mut seen = rustc_hash::FxHashSet::default();
+    targets.retain(|target| seen.insert(target.subject().key()));
+    let mut tasks = Vec::new();
+    for target in targets {
+        let attached = analyses.iter().find(|attached| attached.is_about(&target));
+        if is_wanted(attached.map(|attached| view.freshness(attached)).transpose()?) {
+            tasks.push(NewTask {
+                stage: FLOW_STAGE,
+                title: target.title(),
+                question: Question::Flow(target.subject()),
+            });
+        }
+    }
+    let is_whole_project = order.kind != JobKind::Chosen;
+    for (topic, stage, applies) in [
+        (Topic::Framework, FRAMEWORK_STAGE, is_whole_project && !view.has_known_framework()?),
+        (Topic::CrossCutting, SUMMARY_STAGE, is_whole_project && order.kind != JobKind::EntryPoints),
+    ] {
+        if applies && view.has_grounds(topic)? && is_wanted(view.topic_report(topic)?.map(|report| report.state)) {
+            tasks.push(NewTask { stage, title: topic.title().to_owned(), question: Question::Topic(topic) });
+        }
+    }
+    Ok(tasks)
+}
+
+/// Where no framework says which functions are entry points, those that nothing calls may be.
+fn flows(view: &View) -> Result<Vec<Target>> {
+    let roots =
+        if view.has_known_framework()? { Vec::new() } else { view.snapshot.entry_points(&[EntryKind::Root])? };
+    view.handlers(view.declared_entries()?.iter().chain(&roots).filter(|entry| !entry.is_test))
+}
+
+/// Each pass is a stage, and drops the sites that an earlier one has closed when its turn comes.
+fn relationship_tasks(view: &View, order: &Order, budgets: Budgets) -> Result<Vec<NewTask>> {
+    let mut scope = if order.targets.is_empty() { view.scope(".")?.1 } else { Vec::new() };
+    for target in order.targets {
+        scope.extend(view.scope(target)?.1);
+    }
+    let mut tasks = Vec::new();
+    let inquiry = view.inquiry(&scope, order.types, order.refresh)?;
+    for (stage, &pass) in (0..).zip(Pass::ALL) {
+        for (title, batch) in inquiry.batches(pass, budgets.dossier) {
+            tasks.push(NewTask { stage, title, question: Question::Relationships(batch) });
+        }
+    }
+    Ok(tasks)
+}
+
+/// Makes each dossier and counts it. Nothing is sent.
+pub fn estimate(view: &View, tasks: &[NewTask], budgets: Budgets, refresh: bool) -> Result<Estimate> {
+    let mut estimate = Estimate::default();
+    for task in tasks {
+        if let Some(dossier) = view.dossier_for(&task.question, budgets, refresh)? {
+            let input = (tokens::count(&dossier.system_text()) + tokens::count(&dossier.data_text())) as u64;
+            estimate.input_tokens += input;
+            estimate.largest_input = estimate.largest_input.max(input);
+            estimate.cut_dossiers += usize::from(!dossier.cut.is_empty());
+        }
+    }
+    Ok(estimate)
+}

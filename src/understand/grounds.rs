@@ -1,0 +1,109 @@
+//! What an analysis rests on: the source that it may cite, and what it ought to explain.
+
+use std::ops::RangeInclusive;
+
+use super::excerpt::{Excerpt, FlowSource};
+use super::report::ReportedClaim;
+use crate::flow::effect_lines;
+use crate::model::analysis::AnalysedUnit;
+use crate::model::footprint::Located;
+
+const MAX_GUARD_CHARACTERS: usize = 120;
+
+#[derive(Default)]
+pub struct Grounds {
+    pub excerpts: Vec<Excerpt>,
+    pub fingerprint: i64,
+    pub units: Vec<AnalysedUnit>,
+    pub checklist: Vec<Item>,
+}
+
+/// A guard or an effect that static analysis found.
+pub struct Item {
+    pub text: String,
+    /// A claim explains it by citing one of these, or by using one of the names.
+    pub places: Vec<(String, RangeInclusive<u32>)>,
+    names: Vec<String>,
+}
+
+impl Grounds {
+    pub fn of_flow(source: FlowSource) -> Grounds {
+        let (flow, paths) = (&source.flow, source.flow.path_counts());
+        // No path leads to the types and guards that support the flow.
+        let beyond = flow.least_depths.values().max().map_or(0, |deepest| deepest + 1);
+        let units = source.excerpts.iter().map(|excerpt| AnalysedUnit {
+            qualified_name: excerpt.unit.qualified_name.clone(),
+            file: excerpt.unit.file.to_string(),
+            least_depth: flow.least_depths.get(&excerpt.unit.id).copied().unwrap_or(beyond),
+            paths: paths.get(&excerpt.unit.id).copied().unwrap_or(0),
+            code: excerpt.hash(),
+        });
+        let (fingerprint, units, checklist) = (source.fingerprint(), units.collect(), checklist(&source));
+        Grounds { excerpts: source.excerpts, fingerprint, units, checklist }
+    }
+
+    /// The items of the checklist that none of these claims explains.
+    pub fn unexplained(&self, claims: &[ReportedClaim]) -> Vec<String> {
+        let is_explained = |item: &Item, claim: &ReportedClaim| {
+            let mut evidence = claim.evidence.iter().filter(|evidence| evidence.still_there);
+            let statement = claim.statement.to_lowercase().replace([' ', '_'], "");
+            item.names.iter().any(|name| statement.contains(name))
+                || evidence.any(|evidence| {
+                    item.places.iter().any(|(file, lines)| *file == evidence.file && lines.contains(&evidence.line))
+                })
+        };
+        let open = self.checklist.iter().filter(|item| !claims.iter().any(|claim| is_explained(item, claim)));
+        open.map(Item::line).collect()
+    }
+}
+
+impl Item {
+    pub fn line(&self) -> String {
+        let place = self
+            .places
+            .first()
+            .map(|(file, lines)| format!("  {}:{}", file.rsplit('/').next().unwrap_or(file), lines.start()));
+        format!("{}{}", self.text, place.unwrap_or_default())
+    }
+}
+
+fn checklist(source: &FlowSource) -> Vec<Item> {
+    let (flow, footprint) = (&source.flow, &source.flow.footprint);
+    let mut items: Vec<Item> = Vec::new();
+    for guard in footprint.guards.iter().map(|guard| &guard.what) {
+        let place = (guard.file.clone(), guard.start_line..=guard.end_line);
+        let holder = source.excerpts.iter().find(|excerpt| excerpt.holds(&guard.file, guard.start_line));
+        let lines = holder.into_iter().flat_map(|excerpt| &excerpt.lines).filter(|(line, _)| place.1.contains(line));
+        let text = lines.map(|(_, text)| text.trim()).collect::<Vec<_>>().join(" ");
+        if items.iter().all(|item| item.places[0] != place) {
+            let text =
+                format!("{} `{}`", guard.kind.word(), text.chars().take(MAX_GUARD_CHARACTERS).collect::<String>());
+            items.push(Item { text, places: vec![place], names: Vec::new() });
+        }
+    }
+    // A line that calls a repository's method explains that method's access as well as its own does.
+    let places = |reached: u32, line: Option<u32>| {
+        let Some(unit) = flow.units.get(&footprint.reached[reached as usize].unit) else { return Vec::new() };
+        let own = line.map_or(unit.start_line..=unit.end_line, |line| line..=line);
+        let calls = flow.visits().filter(|(_, visit)| visit.instance.unit == unit.id).flat_map(|(step, _)| {
+            let caller = step.parent.and_then(|parent| flow.units.get(&parent));
+            step.lines.iter().filter_map(move |&line| Some((caller?.file.to_string(), line..=line)))
+        });
+        [(unit.file.to_string(), own)].into_iter().chain(calls).collect()
+    };
+    for used in footprint.entities() {
+        let accesses = footprint.data.iter().filter(|access| access.what.entity.is_same(used.entity));
+        let names = used.entity.table.iter().chain([&used.entity.name]);
+        items.push(Item {
+            places: accesses.flat_map(|access| places(access.reached, access.line)).collect(),
+            names: names.map(|name| name.to_lowercase().replace('_', "")).collect(),
+            text: format!("data {}", effect_lines(&[used], &[]).concat()),
+        });
+    }
+    for (effect, standing) in footprint.distinct_effects() {
+        let sites = footprint.effects.iter().filter(|Located { what, .. }| what == effect);
+        let places = sites.flat_map(|site| places(site.reached, site.line)).collect();
+        items.push(Item { text: effect_lines(&[], &[(effect, standing)]).concat(), places, names: Vec::new() });
+    }
+    items
+}

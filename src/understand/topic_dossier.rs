@@ -1,0 +1,65 @@
+//! The dossiers about a whole project: its cross-cutting concerns, and its framework.
+
+use super::dossier::{About, Assignment, Dossier, add_section, add_source, prompt_version, schema_of};
+use super::excerpt::{Excerpt, fingerprint_of};
+use super::grounds::Grounds;
+use super::tokens::Budget;
+use crate::model::analysis::Topic;
+
+const MAX_LIST_LINES: usize = 200;
+
+#[derive(Default)]
+pub struct TopicSource {
+    /// Titles and their lines.
+    pub sections: Vec<(&'static str, Vec<String>)>,
+    /// The most telling first. An analysis is stale when these or the facts change.
+    pub excerpts: Vec<Excerpt>,
+    pub facts: Vec<String>,
+    /// Lines that may be cited too, but that come and go with other analyses.
+    pub samples: Vec<Excerpt>,
+}
+
+impl TopicSource {
+    pub fn into_grounds(self) -> Grounds {
+        let fingerprint = fingerprint_of(&self.excerpts, self.facts);
+        Grounds { excerpts: [self.excerpts, self.samples].concat(), fingerprint, ..Grounds::default() }
+    }
+}
+
+/// Reads `cross_cutting-FINGERPRINT-BUDGET`.
+pub fn parse_id(text: &str) -> Option<(Topic, usize)> {
+    let [topic, _, budget] = text.split('-').collect::<Vec<_>>()[..] else { return None };
+    Some((Topic::of_word(topic)?, budget.parse().ok()?))
+}
+
+pub fn new(topic: Topic, mut source: TopicSource, max_tokens: usize) -> Dossier {
+    let task = match topic {
+        Topic::CrossCutting => include_str!("../../prompts/cross-cutting-dossier.md"),
+        Topic::Framework => include_str!("../../prompts/framework-dossier.md"),
+    };
+    let mut data = Vec::new();
+    for (title, lines) in std::mem::take(&mut source.sections) {
+        add_section(&mut data, title, lines, MAX_LIST_LINES);
+    }
+    let grounds = source.into_grounds();
+    let mut budget = Budget::new(max_tokens);
+    let (shown, cut): (Vec<&Excerpt>, Vec<&Excerpt>) =
+        grounds.excerpts.iter().partition(|excerpt| budget.spend(&excerpt.numbered().join("\n")));
+    let count_lines = |excerpts: &[&Excerpt]| excerpts.iter().map(|excerpt| excerpt.lines.len()).sum::<usize>() as f64;
+    let coverage = 1.0 - count_lines(&cut) / (count_lines(&shown) + count_lines(&cut)).max(1.0);
+    add_source(&mut data, shown);
+    let cut: Vec<String> = cut.iter().map(|excerpt| excerpt.unit.place()).collect();
+    add_section(&mut data, &format!("Cut for length ({})", cut.len()), cut.clone(), MAX_LIST_LINES);
+
+    let (title, schema) = (topic.title().to_owned(), schema_of(topic.kinds()));
+    let id = format!("{}-{:x}-{max_tokens}", topic.word(), grounds.fingerprint as u32);
+    let assignment = Assignment {
+        title: title.clone(),
+        subject: topic.subject(),
+        kinds: topic.kinds(),
+        grounds,
+        coverage,
+        prompt_version: prompt_version(task, &schema),
+    };
+    Dossier { id, title, task: task.to_owned(), schema, data, cut, about: About::Analysis(Box::new(assignment)) }
+}
