@@ -40,6 +40,12 @@ impl Resolver<'_> {
         for part in program.parts(ty) {
             for &written in &program[part].supertypes {
                 match self.written(part, written).instance() {
+                    // A type's own members are not yet in scope where its bases are named.
+                    Ty::Instance(inner, _)
+                        if let Some(outside) = program.parent(part).filter(|_| program.parent(inner) == Some(part)) =>
+                    {
+                        supertypes.push(self.written(outside, written).instance())
+                    }
                     Ty::Intersection(parts) => supertypes.extend(parts.iter().cloned()),
                     supertype if program[part].kind == UnitKind::Impl => {
                         supertypes.push(self.implemented_trait(part, supertype, ty))

@@ -18,7 +18,6 @@ const RESULT_MEMBER: &str = "return$";
 /// A declaration as seen through a receiver.
 #[derive(Clone, Debug)]
 pub struct Member {
-    pub def: Def,
     pub bindings: Bindings,
 }
 
@@ -340,7 +339,7 @@ impl Resolver<'_> {
         let program = self.program;
         let mut bindings = Bindings::default();
         let Some(owner) = program.owner(def).filter(|_| *receiver != Ty::Unknown) else {
-            return Member { def, bindings };
+            return Member { bindings };
         };
         let arguments = self.arguments_as(receiver, owner).unwrap_or_default();
         // A class without arguments leaves its parameters for a call to infer.
@@ -358,7 +357,7 @@ impl Resolver<'_> {
             Ty::This,
             subject.map_or_else(|| receiver.instance(), |(holder, written)| self.written(holder, written)),
         );
-        Member { def, bindings }
+        Member { bindings }
     }
 
     /// How many of a function's first parameters the receiver fills.

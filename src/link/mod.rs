@@ -39,4 +39,4 @@ pub use links::{FileLinks, Meaning, Outcome, Site, SiteKind};
 pub use overrides::Overrides;
 pub use program::{Def, File, Program, Resolver};
 pub use scopes::{Symbol, Want};
-pub use ty::{Args, Ty};
+pub use ty::Ty;

@@ -270,16 +270,20 @@ impl Resolver<'_> {
         }
     }
 
+    /// Whether the project and a library both declare this extension method, as when the project is that library.
+    pub(super) fn has_twin(self, extension: Def) -> bool {
+        let program = self.program;
+        program.extensions_named(program[extension].name).iter().any(|&other| {
+            program.is_library(other) != program.is_library(extension)
+                && program.library_path(other) == program.library_path(extension)
+        })
+    }
+
     /// The extension methods of this name that are in scope, the nearest first.
     pub(super) fn extensions(self, name: Name, scope: Def) -> Defs {
         let program = self.program;
         let named = program.extensions_named(name);
-        // A project that is itself the library needs no stand-in for it.
-        let is_replaced = |def: Def| {
-            let is_twin =
-                |&own: &Def| !program.is_library(own) && program.library_path(own) == program.library_path(def);
-            program.is_library(def) && named.iter().any(is_twin)
-        };
+        let is_replaced = |def: Def| program.is_library(def) && self.has_twin(def);
         let is_elsewhere = |def: Def| program.file(def).module != program.file(scope).module;
         let ranked = |&def: &Def| Some((self.extension_distance(def, scope)?, is_elsewhere(def), def));
         let mut in_scope: SmallVec<[(usize, bool, Def); 4]> =

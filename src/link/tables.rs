@@ -106,10 +106,15 @@ impl Program<'_> {
     fn add_loose_block(&mut self, block: Def) {
         let resolver = Resolver { program: self, fuel: 0 };
         let implemented = self[block].supertypes.first().and_then(|&written| resolver.written(block, written).def());
-        let Some(implemented) = implemented.filter(|&def| !self.is_library(def)) else { return };
+        let implemented = implemented.filter(|&def| !self.is_library(def));
+        // A block without a trait is for a type that a macro declares.
+        if implemented.is_none() && !self[block].supertypes.is_empty() {
+            return;
+        }
         let mut methods: Vec<Def> = self.children(block).collect();
         let is_provided = |&def: &Def| methods.iter().all(|&own| self[own].name != self[def].name);
-        let provided: Vec<Def> = self.children(implemented).filter(is_provided).collect();
+        let provided: Vec<Def> =
+            implemented.into_iter().flat_map(|def| self.children(def)).filter(is_provided).collect();
         methods.extend(provided);
         methods.retain(|&method| self[method].kind.is_callable());
         for method in methods {

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::lang::rules::{LIBRARY, Modules, ancestors, join, joined, parent};
-use crate::model::facts::{DeclId, Facts, Literal, Modifiers, Node, TypeRef};
+use crate::model::facts::{DeclId, Declaration, Facts, Literal, Modifiers, Node, TypeRef};
 use crate::model::index::UnitKind;
 use crate::model::workspace::Workspace;
 use crate::model::{Dialect, Family, ProjectFile};
@@ -35,7 +35,9 @@ impl<'a> Crates<'a> {
         };
         own.sort_by_cached_key(|file| {
             let depth = module_folder(&file.path).split('/').count();
-            (!crates.is_library_root(&file.path), !crates.is_root(&file.path), depth)
+            // `tests/all.rs` may make modules of the files beside it.
+            let is_leaf = !file.facts.declarations.iter().any(is_declared_elsewhere);
+            (!crates.is_library_root(&file.path), !crates.is_root(&file.path), depth, is_leaf)
         });
         let mut folders: FxHashMap<&str, String> = FxHashMap::default();
         for file in own {
@@ -80,9 +82,7 @@ impl<'a> Crates<'a> {
         let mut pending = vec![(file, namespace, folder)];
         while let Some((file, namespace, folder)) = pending.pop() {
             let facts = &*file.facts;
-            let is_elsewhere =
-                |&id: &DeclId| facts[id].kind == UnitKind::Namespace && facts[id].is(Modifiers::SIGNATURE_ONLY);
-            for id in facts.declaration_ids().filter(is_elsewhere) {
+            for id in facts.declaration_ids().filter(|&id| is_declared_elsewhere(&facts[id])) {
                 let inner = module_path(facts, id);
                 let stated = stated_path(facts, id);
                 let paths = match stated {
@@ -165,6 +165,10 @@ impl Modules for Crates<'_> {
         let inside = self.namespaces.get(file.path.as_str())?.split('/').skip(1);
         Some(package.map(|package| package.name.as_str()).into_iter().chain(inside).collect::<Vec<_>>().join("."))
     }
+}
+
+fn is_declared_elsewhere(module: &Declaration) -> bool {
+    module.kind == UnitKind::Namespace && module.is(Modifiers::SIGNATURE_ONLY)
 }
 
 fn crate_namespace(root: &str) -> String {

@@ -285,7 +285,7 @@ impl Walker<'_, '_> {
         if let Choice::One(chosen) = &mut choice {
             // Without the receiver's type, the name must be one that nothing else has.
             let family = program.family(self.def);
-            let is_shared = program.is_library_name(family, call.name)
+            let is_shared = (program.is_library_name(family, call.name) && !self.resolver.has_twin(chosen.def))
                 || chosen.def == self.def
                 || (receiver.is_vague()
                     && program

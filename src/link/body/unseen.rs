@@ -17,8 +17,10 @@ impl Walker<'_, '_> {
     pub(super) fn library_member(&self, owner: &Ty, call: &Call) -> Callee {
         let family = self.program.family(self.def);
         let may_be_extended = !self.program.loose_methods_named(call.name).is_empty();
+        let is_any_object =
+            self.rules.has(Features::DYNAMIC) && *owner == self.resolver.known(self.def, self.rules.known.object, []);
         if (self.rules.has(Features::DYNAMIC) || may_be_extended)
-            && matches!(owner, Ty::Opaque(_))
+            && (matches!(owner, Ty::Opaque(_)) || is_any_object)
             && !self.program.is_library_name(family, call.name)
         {
             let maybe_own = self.unresolved(GapReason::UnknownReceiver, owner, call);
