@@ -132,6 +132,9 @@ impl Resolver<'_> {
         {
             return None;
         }
+        if is_strict && call.type_arguments.is_empty() && self.needs_type_arguments(def) {
+            return None;
+        }
         let mut bindings = self.as_member(def, call.receiver).bindings;
         for (parameter, argument) in self.declared_parameters(def).into_iter().zip(call.type_arguments) {
             bindings.set(parameter, argument.clone());
@@ -174,6 +177,12 @@ impl Resolver<'_> {
             .costs
             .push(if spreads_rest { cost::REST } else { 0 } + defaults_used.min(1) * 2 + type_parameters_inferred);
         Some(found)
+    }
+
+    /// C# infers a type argument from the arguments alone, so one that no parameter names must be written.
+    fn needs_type_arguments(self, def: Def) -> bool {
+        let is_named = |open: &Ty| self.signature(def).parameters.iter().any(|ty| ty.any(&|part| part == open));
+        self.program.rules(def).has(Features::GENERIC_ARITY) && !self.declared_parameters(def).iter().all(is_named)
     }
 
     /// In Java and C#, an array can stand for all of a rest parameter's arguments.

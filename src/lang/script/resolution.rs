@@ -108,7 +108,11 @@ impl<'a> Resolution<'a> {
     /// The folder of the project's package that a specifier starts with, and the rest of it.
     fn package_of<'s>(&self, specifier: &'s str, from: &str) -> Option<(&'a str, &'s str)> {
         let name = ancestors(specifier).find(|start| self.packages.contains_key(start))?;
-        let folder = self.packages[name].iter().max_by_key(|folder| shared_folders(&format!("{folder}/"), from))?;
+        // A package means itself by its own name, whatever fixtures share that name.
+        let nearness = |folder: &str| {
+            (ancestors(from).any(|around| around == folder), shared_folders(&format!("{folder}/"), from))
+        };
+        let folder = self.packages[name].iter().max_by_key(|folder| nearness(folder))?;
         Some((folder, specifier[name.len()..].trim_start_matches('/')))
     }
 
