@@ -12,10 +12,11 @@ use crate::model::Dialect;
 use crate::model::facts::EntryKind;
 use crate::model::index::{EdgeKind, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
+use crate::model::summary::GuardKind;
 use crate::understand::excerpt::{Excerpt, FlowSource, drop_unused_fields};
 use crate::understand::subject::Target;
 
-/// How far up the bases of a supporting type are followed. They hold inherited fields and their rules.
+/// How far the bases of a supporting type are followed, and constants that are made from others.
 const MAX_BASE_LEVELS: usize = 4;
 const MAX_ELEMENT_LINES: u32 = 80;
 
@@ -35,6 +36,7 @@ impl View<'_> {
         for holder in supports.iter().filter(|unit| !named.contains(&unit.id) && !is_data(unit, &flow)) {
             drop_unused_fields(&mut excerpts, holder, &self.files(&[&holder.file])?[0].units);
         }
+        self.add_constants(&mut excerpts)?;
         let footprint = &flow.footprint;
         let guards =
             footprint.guards.iter().map(|guard| (&guard.what.file, guard.what.start_line, Some(guard.what.end_line)));
@@ -80,6 +82,30 @@ impl View<'_> {
         Ok(paths.iter().map(|&path| loaded[path].clone()).collect())
     }
 
+    /// Adds the constants and enums that the fields and annotations in these excerpts name, since a
+    /// rule's actual value often stands there.
+    fn add_constants(&self, excerpts: &mut Vec<Excerpt>) -> Result<()> {
+        let mut done = 0;
+        for _ in 0..MAX_BASE_LEVELS {
+            let mut shown = Vec::new();
+            for excerpt in excerpts[done..].iter().filter(|excerpt| !excerpt.unit.kind.is_callable()) {
+                let file = self.files(&[&excerpt.unit.file])?.remove(0);
+                let inside =
+                    file.units.iter().filter(|unit| unit.kind.is_value() && excerpt.holds(&unit.file, unit.line));
+                shown.extend(inside.chain([&excerpt.unit]).map(|unit| unit.id));
+            }
+            let uses = self.snapshot.edges_from(&shown)?.into_iter().filter(|edge| edge.kind == EdgeKind::Reference);
+            let mut named = self.snapshot.units(&uses.map(|edge| edge.to).collect::<Vec<_>>())?;
+            named.retain(|unit| {
+                (unit.kind.is_value() || unit.kind == UnitKind::Enum)
+                    && !excerpts.iter().any(|excerpt| excerpt.holds(&unit.file, unit.line))
+            });
+            done = excerpts.len();
+            excerpts.extend(self.excerpts(&named.iter().collect::<Vec<_>>())?);
+        }
+        Ok(())
+    }
+
     /// Wiring in XML is a whole element, such as a bean or a mapper's statement with its SQL.
     fn end_of_element(&self, path: &str, line: u32) -> Result<u32> {
         let facts = if Dialect::of_path(path) == Some(Dialect::Xml) { self.facts(path)? } else { None };
@@ -123,7 +149,9 @@ impl View<'_> {
 /// Libraries read the fields of an entity, and of a type that is validated, without naming them.
 fn is_data(unit: &PlacedUnit, flow: &Flow) -> bool {
     flow.footprint.data.iter().any(|access| access.what.entity.name == unit.name)
-        || flow.footprint.guards.iter().any(|guard| {
-            guard.what.kind == crate::model::summary::GuardKind::Validation && *guard.what.file == *unit.file
-        })
+        || flow
+            .footprint
+            .guards
+            .iter()
+            .any(|guard| guard.what.kind == GuardKind::Validation && *guard.what.file == *unit.file)
 }

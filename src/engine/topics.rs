@@ -1,13 +1,14 @@
 //! Gathers the source for the questions about a whole project.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::View;
 use crate::error::Result;
 use crate::model::analysis::{Claim, ClaimKind, Topic};
+use crate::model::footprint::Standing;
 use crate::model::index::{EdgeKind, EntryKind, FileLabel, UnitId};
 use crate::model::stored::PlacedUnit;
 use crate::model::summary::GuardKind;
@@ -81,10 +82,12 @@ impl View<'_> {
         let (mut pipeline, mut guards, mut wirings) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         let (mut uses, mut unguarded): (FxHashMap<UnitId, usize>, _) = (FxHashMap::default(), Vec::new());
         for (entry, footprint) in &flows {
-            let hops = footprint.reached.iter().filter_map(|reached| Some((reached.caller?.1, reached.unit)));
-            let hops =
-                hops.filter(|(via, _)| matches!(via, Middleware | Filter | Aop | Behavior | ExceptionHandler | Hook));
-            for hop in hops.collect::<std::collections::BTreeSet<_>>() {
+            let hops = footprint.reached.iter().filter_map(|reached| {
+                let via = reached.caller?.1;
+                let is_shared = matches!(via, Middleware | Filter | Aop | Behavior | ExceptionHandler | Hook);
+                is_shared.then_some((via, reached.unit, reached.standing == Standing::Alternative))
+            });
+            for hop in hops.collect::<BTreeSet<_>>() {
                 *pipeline.entry(hop).or_insert(0usize) += 1;
             }
             footprint.units().into_iter().for_each(|(unit, _)| *uses.entry(unit).or_default() += 1);
@@ -101,8 +104,11 @@ impl View<'_> {
             }
         }
         let units = self.units_by_id(uses.keys().copied())?;
-        let mut pipeline: Vec<(&PlacedUnit, EdgeKind, usize)> =
-            pipeline.into_iter().filter_map(|((via, unit), flows)| Some((units.get(&unit)?, via, flows))).collect();
+        let hops = pipeline.into_iter().filter_map(|((via, unit, is_alternative), flows)| {
+            let mark = if is_alternative { " (only under another profile)" } else { "" };
+            Some((units.get(&unit)?, format!("{}{mark}", via.word()), flows))
+        });
+        let mut pipeline: Vec<(&PlacedUnit, String, usize)> = hops.collect();
         pipeline.sort_by_key(|&(unit, _, flows)| (Reverse(flows), &unit.file, unit.line));
 
         let mut source = TopicSource { facts: unguarded.clone(), ..TopicSource::default() };
@@ -115,7 +121,7 @@ impl View<'_> {
         }
         source.excerpts.extend(self.excerpts(&pipeline.iter().map(|(unit, ..)| *unit).collect::<Vec<_>>())?);
         let pipeline = pipeline.iter().map(|(unit, via, count)| {
-            format!("{} {}  {}, in {count} of {} flows", via.word(), unit.qualified_name, unit.place(), flows.len())
+            format!("{via} {}  {}, in {count} of {} flows", unit.qualified_name, unit.place(), flows.len())
         });
         source.sections = vec![
             ("What runs around handlers", pipeline.collect()),

@@ -11,6 +11,7 @@ tests![
     an_answer_to_a_cut_dossier_does_not_displace_a_whole_one,
     a_change_deeper_than_a_trace_goes_makes_it_stale,
     a_field_for_another_flow_does_not,
+    a_constant_behind_an_annotation_is_part_of_the_flow,
     a_bundle_has_its_parts_and_its_coverage,
     cross_cutting_concerns_are_summed_up_and_go_stale,
 ];
@@ -135,6 +136,28 @@ fn a_field_for_another_flow_does_not() {
     submit(&project, &["POST /loans"], json!({ "business_rules": [loan_limit()] }));
     project.edit(SERVICE, "GRACE_DAYS = 3", "GRACE_DAYS = 4");
     assert_has(&project.run(&["status"]), "0 fresh, 1 stale");
+}
+
+fn a_constant_behind_an_annotation_is_part_of_the_flow() {
+    let (project, limits) = (Project::library(), "src/main/java/library/loans/Limits.java");
+    let code = "class Limits {\n static final String DIGIT = \"[0-9]\";\n static final String ISBN = DIGIT + \"{13}\";\n static final int OTHER = 1;\n}";
+    project.write(limits, format!("package library.loans;\n{code}"));
+    project.write(
+        "src/main/java/library/loans/LoanRequest.java",
+        "package library.loans;
+        import jakarta.validation.constraints.Pattern;
+        public class LoanRequest {
+            @Pattern(regexp = Limits.ISBN) private String isbn;
+            public String isbn() { return isbn; }
+            public Long memberId() { return 1L; }
+        }",
+    );
+    assert_has(&project.run(&["analyze", "POST /loans"]), "DIGIT = \"[0-9]\"");
+    submit(&project, &["POST /loans"], json!({ "business_rules": [loan_limit()] }));
+    project.edit(limits, "OTHER = 1", "OTHER = 2");
+    assert_has(&project.run(&["status"]), "1 fresh");
+    project.edit(limits, "[0-9]", "[1-9]");
+    assert_has(&project.run(&["analyze", "POST /loans"]), "Changed since: Limits.DIGIT.");
 }
 
 fn a_bundle_has_its_parts_and_its_coverage() {
