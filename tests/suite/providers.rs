@@ -17,6 +17,8 @@ tests![
     cut_off_json_is_never_repaired,
     the_fullest_partial_answer_is_kept,
     a_model_without_schemas_is_asked_for_json,
+    a_refusal_or_a_redirect_is_not_followed_up,
+    a_generation_that_groq_rejects_is_asked_for_again,
     roles_have_their_own_models,
     wrong_settings_say_why,
 ];
@@ -189,6 +191,31 @@ fn a_model_without_schemas_is_asked_for_json() {
         _ => error(400, "invalid_request_error", "This model does not support response format `json_schema`."),
     });
     assert_has(&succeeded(server.command(&application(1), ANALYZE).output().unwrap()), "It holds.");
+}
+
+fn a_refusal_or_a_redirect_is_not_followed_up() {
+    let project = application(1);
+    let server = Server::start(|request| match request.number {
+        0 => {
+            let mut response = request.reply("", false);
+            response.body["choices"][0]["message"]["refusal"] = "I cannot help with that.".into();
+            response
+        }
+        _ => Response { headers: "location: /elsewhere\r\n".to_owned(), ..error(307, "", "Moved") },
+    });
+    assert_has(&failed(&mut server.command(&project, ANALYZE), 1), "the model declined to answer");
+    assert_has(&failed(&mut server.command(&project, ANALYZE), 1), "check the model's name and its endpoint");
+    assert_eq!(server.requests().len(), 2);
+}
+
+fn a_generation_that_groq_rejects_is_asked_for_again() {
+    let server = Server::start(|request| {
+        let mut rejection = error(400, "json_validate_failed", "Generated JSON does not match the expected schema.");
+        rejection.body["error"]["failed_generation"] = r#"{"purpose": 7}"#.into();
+        if request.number == 0 { rejection } else { request.accept() }
+    });
+    assert_has(&succeeded(server.command(&application(1), ANALYZE).output().unwrap()), "It holds.");
+    assert_has(server.requests()[1].message("user", 1), "`purpose` must be a sentence");
 }
 
 fn roles_have_their_own_models() {
