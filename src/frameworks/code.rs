@@ -1,9 +1,10 @@
 //! Linked code as framework rules ask about it: annotations, calls and their arguments.
 
 use super::applications::Applications;
+use super::dotted::Modules;
 use super::uses::Uses;
 use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
-use crate::model::facts::{Modifiers, Node, NodeId, NodeList};
+use crate::model::facts::{Literal, Modifiers, Node, NodeId, NodeList};
 use crate::model::index::{FileLabel, UnitKind};
 use crate::model::{Family, Name, name};
 
@@ -15,6 +16,7 @@ pub struct Code<'a> {
     links: &'a [FileLinks],
     labels: &'a [FileLabel],
     pub(super) uses: Uses,
+    pub(super) modules: Modules,
 }
 
 /// An expression, and the declaration whose code it is in.
@@ -82,8 +84,10 @@ impl<'a> Code<'a> {
             applications: Applications::default(),
             links,
             labels,
+            modules: Modules::default(),
             uses: Uses::new(links, |file| is_own(labels[file])),
         };
+        code.modules = Modules::find(&code);
         code.applications = Applications::find(&code);
         code
     }
@@ -139,6 +143,27 @@ impl<'a> Code<'a> {
     /// The last name of `a.b`.
     pub fn member_name(&self, at: Expr) -> Option<&'static str> {
         if let Node::Member { name, .. } = self.node(at) { Some(name.as_str()) } else { None }
+    }
+
+    /// The name that an expression is, or ends in.
+    pub fn simple_word(&self, at: Expr) -> Option<&'static str> {
+        if let Node::Name(name) = self.node(at) { Some(name.as_str()) } else { self.member_name(at) }
+    }
+
+    pub fn literal_text(&self, at: Expr) -> Option<&'static str> {
+        if let Node::Literal(Literal::Text(text)) = self.node(at) { Some(text.as_str()) } else { None }
+    }
+
+    /// The expression that an object literal or map has under a key.
+    pub fn written_field(&self, object: Expr, key: Name) -> Option<Expr> {
+        let (Node::Object(entries) | Node::Collection { items: entries, .. }) = self.node(object) else { return None };
+        self.list(object.owner, entries).rev().find_map(|entry| match self.node(entry) {
+            Node::Named { name, value } if name == key => Some(object.with(value)),
+            Node::Pair { key: written, value } if self.literal_text(object.with(written)) == Some(key.as_str()) => {
+                Some(object.with(value))
+            }
+            _ => None,
+        })
     }
 
     pub fn place_of(&self, def: Def) -> Place {
@@ -201,6 +226,13 @@ impl<'a> Code<'a> {
         found
     }
 
+    /// The decorators on the constructor's parameter that declares a TypeScript field.
+    pub fn parameter_annotations_of(&'a self, field: Def) -> Vec<Annotation<'a>> {
+        let constructors = self.program.owner(field).map_or(&[][..], |class| self.program.constructors(class));
+        let declaring = |&constructor: &Def| Some((constructor, self.program[constructor].parameters.iter().find(|parameter| parameter.name == self.program[field].name)?));
+        constructors.iter().filter_map(declaring).flat_map(|(constructor, parameter)| self.annotations_among(constructor, &parameter.annotations)).collect()
+    }
+
     pub fn annotation(&'a self, def: Def, names: &[&str]) -> Option<Annotation<'a>> {
         self.annotations(def).into_iter().find(|annotation| names.contains(&annotation.name))
     }
@@ -219,6 +251,12 @@ impl<'a> Code<'a> {
             _ => (NodeList::default(), self.ty(at).clone()),
         };
         let arguments = Arguments { code: self, owner: at.owner, list };
+        // A TypeScript decorator of the project's stands for those that its function gives.
+        if let Some(call) = self.call(at).filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Script) {
+            let given = call.site.targets().iter().filter_map(|&function| self.body(function)).flat_map(|body| self.returned(body));
+            let applied = call.arguments.positional().filter(|_| call.name() == "applyDecorators");
+            given.chain(applied).for_each(|inner| self.expand(inner, depth + 1, found));
+        }
         let own = ty.def().filter(|&def| !self.program.is_library(def));
         let library_base =
             own.and_then(|_| self.resolver.ancestors(&ty).into_iter().find(|base| matches!(base, Ty::Foreign(..))));
@@ -241,6 +279,17 @@ impl<'a> Code<'a> {
                 *implied = Annotation { at, overriding: Some(arguments), ..*implied };
             }
         }
+    }
+
+    /// The decorators `@holder.name` with one of these names and no arguments, each with its holder.
+    pub fn bare_decorators<'s>(&'s self, family: Family, names: &'s [&str]) -> impl Iterator<Item = (Expr, Expr)> {
+        let written = self
+            .defs(family)
+            .flat_map(|owner| self.program[owner].annotations.iter().map(move |&node| Expr { owner, node }));
+        written.filter_map(|at| match self.node(at) {
+            Node::Member { object, name } if names.contains(&name.as_str()) => Some((at, at.with(object))),
+            _ => None,
+        })
     }
 
     /// A type, then the project's types that it extends or implements.

@@ -1,12 +1,15 @@
 //! What is known of how a unit came to run.
 
+use std::cell::Cell;
+
 use rustc_hash::FxHashSet;
 
+use super::Framework;
 use super::code::{Call, Code, Expr};
 use super::values::{Frame, Value};
 use crate::lang::rules::Features;
 use crate::link::{Bindings, Def, Meaning, Outcome, SiteKind, Ty};
-use crate::model::facts::{Modifiers, Node, ParameterKind};
+use crate::model::facts::{Modifiers, Node, ParameterKind, UnaryOp};
 use crate::model::index::GapReason;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +42,7 @@ pub enum Known {
 #[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub code: &'a Code<'a>,
+    pub framework: Option<&'a dyn Framework>,
     pub def: Def,
     pub context: &'a Context,
 }
@@ -95,8 +99,29 @@ impl<'a> Situation<'a> {
             {
                 self.concrete(&self.code.ty(at.with(value)).clone().or(self.code.ty(at).clone()))
             }
+            _ if self.code.ty(at).is_vague() => self.implied_type(at).unwrap_or_else(|| self.code.ty(at).clone()),
             _ => self.concrete(self.code.ty(at)),
         }
+    }
+
+    /// The type that follows from what a framework or the context knows of an expression's parts.
+    fn implied_type(&self, at: Expr) -> Option<Ty> {
+        const MAX_DEPTH: u32 = 16;
+        thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+        let framework = self.framework.filter(|_| DEPTH.get() < MAX_DEPTH)?;
+        DEPTH.set(DEPTH.get() + 1);
+        let code = self.code;
+        let ty = framework.type_of(self, at).or_else(|| match code.node(at) {
+            Node::Name(_) => Some(code.through_local(at)).filter(|&value| value != at).map(|value| self.ty(value)),
+            Node::Unary { op: UnaryOp::Await, operand } => Some(self.ty(at.with(operand))),
+            Node::Member { object, name } => {
+                let holder = Some(self.ty(at.with(object))).filter(|holder| holder != code.ty(at.with(object)))?;
+                code.own_class(&holder).map(|_| code.resolver.member_type(&holder, name, at.owner))
+            }
+            _ => None,
+        });
+        DEPTH.set(DEPTH.get() - 1);
+        ty.filter(|ty| !ty.is_vague())
     }
 
     /// An expression's value. A parameter that the context does not give is unknown.

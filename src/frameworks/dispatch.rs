@@ -1,12 +1,11 @@
 //! Which class is behind a receiver: the one that is constructed, or the one that a container injects.
 
-use super::Framework;
 use super::act::Hop;
 use super::code::{Annotation, Code, Expr, Place};
 use super::context::{Situation, argument_for};
 use crate::lang::rules::Features;
 use crate::link::{Def, Meaning, Site, Ty};
-use crate::model::facts::{Modifiers, Node, Parameter};
+use crate::model::facts::{Literal, Modifiers, Node, Parameter};
 use crate::model::index::{EdgeKind, UnitKind};
 use crate::model::summary::Certainty;
 
@@ -122,7 +121,7 @@ impl Situation<'_> {
         }
     }
 
-    pub fn dispatch(&self, framework: Option<&dyn Framework>, site: &Site, target: Def) -> Dispatch {
+    pub fn dispatch(&self, site: &Site, target: Def) -> Dispatch {
         let (code, resolver) = (self.code, self.code.resolver);
         let on_this = self.is_on_this(site);
         let written = self.receiver_of(site).filter(|_| !on_this);
@@ -140,7 +139,7 @@ impl Situation<'_> {
             return Dispatch::Hops(vec![hop(target, EdgeKind::Call)]);
         }
         let in_class = |class: &Ty| class.def().and_then(|class| code.overrides.in_class(resolver, target, class));
-        let provided = written.map(|at| self.classes_behind(framework, at)).unwrap_or_default();
+        let provided = written.map(|at| self.classes_behind(at)).unwrap_or_default();
         let hops: Vec<Hop> = provided
             .iter()
             .filter_map(|choice| Some(choice.hop(choice.lambda.or_else(|| in_class(&choice.class))?)))
@@ -160,7 +159,10 @@ impl Situation<'_> {
             overriders.retain(|&other| code.program.can_see(self.context.application, other));
         }
         if overriders.len() > MAX_IMPLEMENTATIONS {
-            return Dispatch::TooMany(overriders);
+            let listed = written.map(|at| registered_classes(code, at, &receiver)).unwrap_or_default();
+            let hops: Vec<Hop> =
+                listed.iter().filter_map(|choice| Some(choice.hop(in_class(&choice.class)?))).collect();
+            return if hops.is_empty() { Dispatch::TooMany(overriders) } else { Dispatch::Hops(hops) };
         }
         let has_code = code.program[nearest].body.is_some() && !code.program[nearest].is(Modifiers::ABSTRACT);
         let certainty = if overriders.len() == 1 && !has_code { Certainty::Sure } else { Certainty::Possible };
@@ -191,8 +193,8 @@ impl Situation<'_> {
     }
 
     /// The classes that an expression can hold, if they are known.
-    pub fn classes_behind(&self, framework: Option<&dyn Framework>, at: Expr) -> Vec<Provided> {
-        let code = self.code;
+    pub fn classes_behind(&self, at: Expr) -> Vec<Provided> {
+        let (code, framework) = (self.code, self.framework);
         let inject = |injection: Injection| {
             framework.map(|framework| framework.provide(self.context.application, &injection)).unwrap_or_default()
         };
@@ -272,6 +274,38 @@ impl Situation<'_> {
             }
         }
     }
+}
+
+/// The classes in a table that the function which gives a receiver looks one up in, by reference or by dotted path.
+fn registered_classes(code: &Code, receiver: Expr, base: &Ty) -> Vec<Provided> {
+    let receiver = code.through_local(receiver);
+    let giver = match (code.meaning(receiver), code.call(receiver)) {
+        (Meaning::Def(property), _) => Some(property),
+        (_, call) => call.and_then(|call| call.site.targets().first().copied()),
+    };
+    let used = giver.and_then(|giver| code.body(giver)).into_iter().flat_map(|body| code.inside(body));
+    let tables = used.filter_map(|at| if let Meaning::Def(table) = code.meaning(at) { code.body(table) } else { None });
+    let mut classes: Vec<Provided> = Vec::new();
+    for item in tables
+        .filter(|&table| matches!(code.node(table), Node::Collection { .. } | Node::Object(_)))
+        .flat_map(|table| code.inside(table))
+    {
+        let class = match (code.node(item), code.ty(item)) {
+            (Node::Literal(Literal::Text(path)), _) => {
+                code.dotted(&path, item.owner).filter(|&def| code.program[def].kind.is_type())
+            }
+            (_, Ty::Class(class, _)) => Some(*class),
+            _ => None,
+        };
+        let class = class
+            .map(|class| code.resolver.own_type(class))
+            .filter(|class| code.is_instance(class, base) && classes.iter().all(|known| known.class != *class));
+        classes.extend(class.map(|class| Provided {
+            place: Some(code.place(item)),
+            ..Provided::constructed(class, Certainty::Possible)
+        }));
+    }
+    classes
 }
 
 /// Where a field's value comes from.

@@ -30,7 +30,7 @@ pub enum Handler {
         node: NodeId,
         name: Name,
     },
-    /// A line of configuration that has a library serve the request. `owner` is its application.
+    /// A line of configuration that has a library serve the request. `owner` is the code beside it, or its application.
     Stated {
         owner: Def,
         place: Place,
@@ -44,6 +44,7 @@ pub struct Route {
     pub path: String,
 }
 
+pub const VERBS: [&str; 7] = ["get", "post", "put", "patch", "delete", "head", "options"];
 pub const ANY_METHOD: &str = "*";
 
 impl Entry {

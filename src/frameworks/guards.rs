@@ -5,7 +5,7 @@ use super::act::Check;
 use super::code::{Call, Code, Expr};
 use crate::link::Ty;
 use crate::model::Span;
-use crate::model::facts::{BinaryOp, Literal, Node};
+use crate::model::facts::{BinaryOp, Collection, Literal, Node};
 use crate::model::summary::GuardKind;
 
 /// A guard that spans more lines than this is told by its condition alone.
@@ -38,6 +38,9 @@ const REFUSALS: &[&str] = &[
     "httpresponseforbidden",
     "httpresponsebadrequest",
     "httpresponsenotfound",
+    "httpresponsenotallowed",
+    "httpresponsegone",
+    "errorresponse",
 ];
 /// Calls that record a refusal, or raise one themselves.
 const REJECTIONS: &[&str] = &[
@@ -68,7 +71,19 @@ const CHECKERS: &[(&str, &[&str])] = &[
     ("ArgumentException", &["ThrowIf"]),
     ("ArgumentOutOfRangeException", &["ThrowIf"]),
 ];
-const CHECKING_METHODS: &[&str] = &["orElseThrow", "get_object_or_404", "get_or_404", "first_or_404"];
+const CHECKING_METHODS: &[&str] = &[
+    "orElseThrow",
+    "get_object_or_404",
+    "get_list_or_404",
+    "one_or_404",
+    "findOneOrFail",
+    "findOneByOrFail",
+    "findUniqueOrThrow",
+    "findFirstOrThrow",
+    "orFail",
+    "get_or_404",
+    "first_or_404",
+];
 
 /// The guard that an `if`, or a `?? throw`, is.
 pub fn of_branch(code: &Code, at: Expr) -> Option<Check> {
@@ -140,7 +155,9 @@ fn refusal_in(code: &Code, branch: Expr, any_return: bool) -> Option<Expr> {
         _ => vec![branch],
     };
     let is_rejection = |at: &&Expr| {
-        code.call(**at).is_some_and(|call| REJECTIONS.contains(&call.name()) || always_throws(code, &call))
+        code.call(**at).is_some_and(|call| {
+            REJECTIONS.contains(&call.name()) || always_throws(code, &call) || passes_error(code, &call)
+        })
     };
     let last = *statements.last()?;
     let sets_status = || {
@@ -152,9 +169,39 @@ fn refusal_in(code: &Code, branch: Expr, any_return: bool) -> Option<Expr> {
         _ if let Some(&rejection) = statements.iter().find(is_rejection) => Some(rejection),
         Node::Throw(Some(_)) => Some(last),
         Node::Return(_) if any_return || sets_status() => Some(last),
+        Node::Return(Some(value)) if is_rejection(&&last.with(value)) => Some(last),
         Node::Return(Some(value)) if is_refusal(code, last.with(value)) => Some(last),
         _ => None,
     }
+}
+
+/// `next(new Error())`, and Passport's `done(null, false)`.
+fn passes_error(code: &Code, call: &Call) -> bool {
+    let is_error = |at: Expr| {
+        code.call(code.through_local(at))
+            .is_some_and(|made| made.name().contains("Error") || made.name().contains("Exception"))
+    };
+    let is_denial = |at: Expr| code.node(at) == Node::Literal(Literal::Bool(false));
+    matches!(call.name(), "next" | "done" | "callback" | "cb")
+        && (call.arguments.at(0).is_some_and(is_error) || call.arguments.at(1).is_some_and(is_denial))
+}
+
+/// The guard that a `catch` is if it answers with a refusal, as when a lookup finds nothing.
+pub fn of_catch(code: &Code, at: Expr) -> Option<Check> {
+    let Node::Catch { pattern, body } = code.node(at) else { return None };
+    let facts = code.program.facts(at.owner);
+    let is_about_input = |refusal: &Expr| match code.node(*refusal) {
+        Node::Throw(_) => names_error_status(code, *refusal),
+        _ => true,
+    };
+    let is_catch_all = facts[pattern] == Node::Missing
+        || code
+            .resolver
+            .simple_name(code.ty(at.with(pattern)))
+            .is_none_or(|name| matches!(name, "Exception" | "Throwable" | "BaseException"))
+            && !matches!(facts[pattern], Node::Bind { ty: Some(_), .. } if code.ty(at.with(pattern)).is_vague());
+    let refusal = refusal_in(code, at.with(body), false).filter(|refusal| !is_catch_all && is_about_input(refusal))?;
+    Some(Check::quoting(code, GuardKind::Condition, at.owner, vec![facts.span(pattern), facts.span(refusal.node)]))
 }
 
 /// Whether a call goes to one of the project's functions that does nothing but throw.
@@ -169,10 +216,17 @@ fn always_throws(code: &Code, call: &Call) -> bool {
 }
 
 fn is_refusal(code: &Code, value: Expr) -> bool {
+    // Flask's `return body, 400`.
+    if let Node::Collection { kind: Collection::Tuple, items, .. } = code.node(value) {
+        return code
+            .list(value.owner, items)
+            .skip(1)
+            .any(|item| matches!(code.node(item), Node::Literal(Literal::Integer(400..600))));
+    }
     let mut current = Some(value);
     // `ResponseEntity.notFound().build()` names its refusal at the start of a chain.
     while let Some(call) = current.and_then(|at| code.call(at)) {
-        let name = call.name().to_ascii_lowercase();
+        let name = call.name().to_ascii_lowercase().replace('_', "");
         if REFUSALS.contains(&name.trim_end_matches("result").trim_end_matches("object")) {
             return true;
         }
@@ -186,7 +240,7 @@ fn is_refusal(code: &Code, value: Expr) -> bool {
 
 /// Whether an expression sets an HTTP status of 400 or more.
 fn names_error_status(code: &Code, at: Expr) -> bool {
-    let is_about_status = |at: Expr| matches!(code.node(at), Node::Name(name) | Node::Member { name, .. } | Node::Named { name, .. } if name.to_ascii_lowercase().contains("status"));
+    let is_about_status = |at: Expr| matches!(code.node(at), Node::Name(name) | Node::Member { name, .. } | Node::Named { name, .. } if name.to_ascii_lowercase().contains("status") || name == "HTTPException");
     let is_error = |at: Expr| match code.node(at) {
         Node::Literal(Literal::Integer(status)) => (400..600).contains(&status),
         Node::Member { name, .. } => {
@@ -201,7 +255,7 @@ fn names_error_status(code: &Code, at: Expr) -> bool {
 
 /// The guard that a library call is.
 pub fn of_call(code: &Code, call: &Call) -> Option<Check> {
-    let owner = call.site.library()?.rsplit('.').next()?;
+    let owner = call.site.library().unwrap_or_default().rsplit('.').next()?;
     let is_checker =
         CHECKERS.iter().any(|(ty, starts)| *ty == owner && starts.iter().any(|start| call.name().starts_with(start)))
             && !call.name().contains("Else");

@@ -9,15 +9,20 @@ mod applications;
 mod aspnet;
 mod code;
 mod context;
+mod crossings;
 mod dispatch;
+mod dotted;
 mod effects;
 mod entry;
 pub mod guards;
+mod handlers;
 mod mains;
 mod paths;
 mod python;
 mod reflection;
 mod routers;
+mod schemas;
+mod script;
 mod settings;
 mod spring;
 mod subscriptions;
@@ -30,6 +35,7 @@ mod xml;
 pub use act::{Act, Around, Check, Hop};
 pub use code::{Call, Code, Expr, Place};
 pub use context::{Context, Decisive, Known, Situation, argument_for, called_value};
+pub use crossings::servers;
 pub use dispatch::{Dispatch, MAX_IMPLEMENTATIONS};
 pub use entry::{Entry, Handler};
 pub use types::matching_part;
@@ -74,6 +80,16 @@ pub trait Framework: Sync {
         Vec::new()
     }
 
+    /// The type that a framework gives an expression of which linking knows nothing.
+    fn type_of(&self, _situation: &Situation, _at: Expr) -> Option<Ty> {
+        None
+    }
+
+    /// The lambdas that `on_site` may lead to.
+    fn hooks(&self) -> Vec<Handler> {
+        Vec::new()
+    }
+
     /// Whether a condition holds, if the context decides that.
     fn holds(&self, _situation: &Situation, _condition: Expr) -> Option<bool> {
         None
@@ -114,6 +130,9 @@ impl<'a> Wiring<'a> {
         if is_used(Family::Python) {
             frameworks.push((Family::Python, Box::new(python::Python::new(code))));
         }
+        if is_used(Family::Script) {
+            frameworks.push((Family::Script, Box::new(script::Script::new(code))));
+        }
         let settled =
             |entry: Entry| Entry { application: code.applications.anchor(code.program, entry.application), ..entry };
         let mut entries: Vec<(Entry, Around)> = Vec::new();
@@ -149,7 +168,8 @@ impl<'a> Wiring<'a> {
                 .flat_map(|act| if let Act::Run(hops) = act { &hops[..] } else { &[] });
             hops.map(|hop| hop.handler).chain([entry.handler])
         });
-        all.filter(|handler| !matches!(handler, Handler::Def(_)))
+        let hooks = self.frameworks.iter().flat_map(|(_, framework)| framework.hooks());
+        all.chain(hooks).filter(|handler| !matches!(handler, Handler::Def(_)))
     }
 
     /// What the containers of its applications put behind a call. It is empty if they have no say.
@@ -157,8 +177,13 @@ impl<'a> Wiring<'a> {
         let Some(framework) = self.framework(owner) else { return Vec::new() };
         let mut injected: Vec<Hop> = Vec::new();
         for &application in self.code.applications.containing(self.code.program, owner) {
-            let situation = Situation { code: self.code, def: owner, context: &Context::plain(application) };
-            let Dispatch::Hops(hops) = situation.dispatch(Some(framework), site, target) else { continue };
+            let situation = Situation {
+                code: self.code,
+                framework: Some(framework),
+                def: owner,
+                context: &Context::plain(application),
+            };
+            let Dispatch::Hops(hops) = situation.dispatch(site, target) else { continue };
             for hop in hops.into_iter().filter(|hop| hop.via == EdgeKind::Di) {
                 if injected.iter().all(|known| known.handler != hop.handler) {
                     injected.push(hop);

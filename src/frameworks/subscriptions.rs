@@ -1,11 +1,15 @@
 //! Messages that find their handlers by type: events, notifications and exceptions.
 
 use super::act::{Act, Hop};
-use super::code::{Call, Expr};
+use super::code::{Call, Code, Expr};
 use super::context::Situation;
+use super::effects::entities::makes_object;
+use super::entry::Handler;
+use super::handlers;
 use crate::link::Ty;
 use crate::model::facts::Node;
-use crate::model::summary::{Entity, Touch};
+use crate::model::index::EdgeKind;
+use crate::model::summary::{Certainty, Entity, Touch};
 
 pub struct Subscription {
     pub message: Ty,
@@ -37,10 +41,7 @@ pub fn deliver(situation: &Situation, message: Expr, subscriptions: &[Subscripti
 /// some hop depends on that class or on a base of it.
 pub fn announce(situation: &Situation, call: &Call, is_awaited: impl Fn(&Ty) -> bool) -> Vec<Act> {
     let code = situation.code;
-    let made = code
-        .ty(call.at)
-        .def()
-        .filter(|&class| matches!(code.node(call.at), Node::New { .. }) && !code.program.is_library(class));
+    let made = code.ty(call.at).def().filter(|&class| makes_object(code, call.at) && !code.program.is_library(class));
     let classes = made
         .into_iter()
         .flat_map(|class| code.lineage(class))
@@ -48,4 +49,26 @@ pub fn announce(situation: &Situation, call: &Call, is_awaited: impl Fn(&Ty) -> 
     classes
         .map(|class| Act::Touch(Entity { name: code.program[class].name.to_string(), table: None }, Touch::Made))
         .collect()
+}
+
+/// The hop to the handler that a call or decorator registers for an exception. One for a class of
+/// the project's is shown only in the flows that make one.
+pub fn exception_hop(code: &Code, registration: &Call) -> Option<Act> {
+    let exception = registration.arguments.at(0)?;
+    let handler = registration
+        .decorated()
+        .map(Handler::Def)
+        .or_else(|| handlers::given_to(code, registration.arguments.at(1)?, registration))?;
+    let name = code.simple_word(exception).map_or_else(|| code.text(exception), str::to_owned);
+    let hop = Hop::to_handler(handler, EdgeKind::ExceptionHandler)
+        .wired_at(registration.place())
+        .with(Certainty::Possible)
+        .detailed(format!("on {name}"));
+    Some(
+        Hop {
+            only_if_made: code.own_class(code.ty(exception)).map(|class| code.program[class].name.to_string()),
+            ..hop
+        }
+        .into(),
+    )
 }

@@ -27,6 +27,8 @@ const CONTINUATIONS: &[&str] = &[
     "EndpointFilterDelegate",
 ];
 
+/// The same where it has no type, and the functions with which code ends a callback or a promise.
+const CONTINUATION_NAMES: &[&str] = &["next", "call_next", "get_response", "done", "resolve", "reject"];
 /// Library calls that give a read-only view of a collection.
 const VIEWS: &[&str] = &["AsReadOnly", "unmodifiable*", "copyOf"];
 
@@ -128,6 +130,29 @@ impl<'a> Code<'a> {
             return &[];
         }
         self.uses_in(def).assignments.get(&def).map_or(&[], Vec::as_slice)
+    }
+
+    /// All that a module puts into a list: each value that it gives the variable, and what it appends.
+    pub fn accumulated(&'a self, variable: Def) -> Vec<Expr> {
+        let (module, wanted) = (Def::module(variable.file), self.program[variable].name);
+        let is_it = |at: Expr| self.node(at) == Node::Name(wanted);
+        let part = |at: Expr| match self.node(at) {
+            Node::Define(decl)
+                if self.program[module.sibling(decl)].name == wanted && self.program[variable].kind.is_value() =>
+            {
+                self.body(module.sibling(decl))
+            }
+            Node::Assign { target, value, .. } if is_it(at.with(target)) => Some(at.with(value)),
+            _ => self
+                .call(at)
+                .filter(|call| {
+                    matches!(call.name(), "append" | "extend" | "insert" | "push") && call.receiver().is_some_and(is_it)
+                })?
+                .arguments
+                .positional()
+                .next_back(),
+        };
+        self.body(module).into_iter().flat_map(|body| self.inside(body)).filter_map(part).collect()
     }
 
     /// The values that the code under `body` returns, leaving out its lambdas.
@@ -232,7 +257,11 @@ impl<'a> Code<'a> {
 
     /// Whether a function value is the rest of a pipeline, which the flow shows by itself.
     pub fn is_next_in_pipeline(&self, callee: Expr) -> bool {
-        let is_lambda_parameter = matches!(self.meaning(callee), Meaning::LambdaParameter { .. });
+        let is_parameter = matches!(self.meaning(callee), Meaning::LambdaParameter { .. } | Meaning::Parameter { .. })
+            || self.member_name(callee).is_some();
+        let is_named_so = matches!(self.node(callee), Node::Name(name) | Node::Member { name, .. } if CONTINUATION_NAMES.contains(&name.as_str()));
+        // A wrapper calls what its maker was given, which the flow shows where it is wrapped.
+        let is_wrapped = matches!(self.meaning(callee), Meaning::Parameter { of, .. } if self.gives_function(of));
         let declared = match self.meaning(callee) {
             Meaning::Parameter { of, index } => self.resolver.signature(of).parameters.get(index as usize).cloned(),
             Meaning::Def(field) => self.resolver.signature(field).ty.clone(),
@@ -241,7 +270,22 @@ impl<'a> Code<'a> {
         self.resolver
             .simple_name(declared.as_ref().unwrap_or(self.ty(callee)))
             .is_some_and(|ty| CONTINUATIONS.contains(&ty))
-            || (is_lambda_parameter && self.node(callee) == Node::Name(name("next")))
+            || (is_parameter && is_named_so)
+            || is_wrapped
+    }
+
+    /// Whether a function returns one that it makes, as a decorator or a middleware factory does.
+    pub fn gives_function(&self, function: Def) -> bool {
+        let is_own_function = |value: Expr| match (self.node(value), self.meaning(value)) {
+            (Node::Lambda(_) | Node::Define(_), _) => true,
+            (_, Meaning::Def(inner)) => self.program.parent(inner) == Some(function),
+            _ => self.call(value).is_some_and(|call| {
+                call.arguments
+                    .positional()
+                    .any(|argument| matches!(self.node(argument), Node::Lambda(_)) && call.name() == "HandlerFunc")
+            }),
+        };
+        self.body(function).is_some_and(|body| self.returned(body).into_iter().any(is_own_function))
     }
 }
 

@@ -196,6 +196,8 @@ worded! {
         Event = "event",
         /// From a sender to a consumer, through a broker.
         Message = "message",
+        /// From a request that is sent to the route that serves it.
+        Http = "http",
         /// A library calls the project back: an ORM's interceptor, a service that loads users.
         Hook = "hook",
         /// A reflective call whose class and method name are known.

@@ -1,11 +1,11 @@
 //! The filters around an action, a page handler or a minimal endpoint.
 
-use super::minimal::Convention;
 use super::setup::Setup;
 use crate::frameworks::act::{Act, Around, Hop, weaker};
 use crate::frameworks::code::{Annotation, Call, Code, Expr, Place};
 use crate::frameworks::entry::{Entry, Handler};
-use crate::frameworks::routers;
+use crate::frameworks::handlers;
+use crate::frameworks::routers::{Attachment, Routers};
 use crate::frameworks::values::Value;
 use crate::link::{Def, Ty};
 use crate::model::facts::{Node, NodeId, Parameter};
@@ -49,7 +49,7 @@ struct Filter {
 }
 
 impl<'a> Endpoint<'a> {
-    pub fn new(code: &'a Code<'a>, entry: &'a Entry, conventions: &[Convention], setup: &'a Setup) -> Endpoint<'a> {
+    pub fn new(code: &'a Code<'a>, entry: &'a Entry, conventions: &[Attachment], setup: &'a Setup) -> Endpoint<'a> {
         let kind = match entry.class {
             None => Kind::Minimal,
             Some(class) if code.extends(class, &["PageModel"]).is_some() => Kind::Page,
@@ -66,10 +66,7 @@ impl<'a> Endpoint<'a> {
             .calls(code)
             .filter(|(call, _)| mappings.contains(&call.name()))
             .flat_map(|(call, _)| code.calls_on(call.at));
-        let own = conventions
-            .iter()
-            .filter(|convention| convention.scope.holds(entry))
-            .filter_map(|convention| code.call(convention.at));
+        let own = Routers::over(conventions, entry).into_iter().filter_map(|convention| code.call(convention.at));
         Endpoint { code, entry, setup, kind, conventions: on_all.chain(own).collect() }
     }
 
@@ -263,7 +260,8 @@ fn endpoint_filters(endpoint: &Endpoint) -> Vec<Act> {
     let hop = |call: &Call| {
         let given = call.arguments.at(0);
         let lambda = given
-            .and_then(|filter| routers::handler(code, &code.value(filter), call))
+            .filter(|&filter| code.call(filter).is_none())
+            .and_then(|filter| handlers::given_to(code, filter, call))
             .map(|handler| Hop::to_handler(handler, EdgeKind::Filter));
         let class = || call.type_arguments().pop().or(given.map(|filter| code.ty(filter).clone()));
         Some(

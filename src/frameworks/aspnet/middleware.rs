@@ -3,7 +3,7 @@
 use super::setup::{Setup, Step};
 use crate::frameworks::act::{Act, Around, Hop, weaker};
 use crate::frameworks::code::{Call, Code, Place};
-use crate::frameworks::routers;
+use crate::frameworks::handlers;
 use crate::model::index::EdgeKind;
 use crate::model::summary::Certainty;
 
@@ -52,10 +52,7 @@ pub fn around(code: &Code, setup: &Setup, mut authorization: Vec<Act>) -> Around
 fn own_middleware(code: &Code, call: &Call, step: &Step) -> Option<Hop> {
     match call.name() {
         "Use" if !is_on_pipeline(code, call) => None,
-        "Use"
-            if let Some(handler) =
-                call.arguments.at(0).and_then(|first| routers::handler(code, &code.value(first), call)) =>
-        {
+        "Use" if let Some(handler) = call.arguments.at(0).and_then(|first| handlers::given_to(code, first, call)) => {
             Some(Hop::to_handler(handler, EdgeKind::Middleware))
         }
         "Use" | "UseMiddleware" => {

@@ -27,6 +27,7 @@ use super::code::{Code, Expr};
 use super::context::Situation;
 use super::dispatch::{Injection, Provided};
 use super::entry::Entry;
+use super::routers::{Attachment, Routers};
 use super::{Framework, effects, reflection, subscriptions};
 use crate::link::{Def, Site};
 use crate::model::Family;
@@ -38,7 +39,8 @@ pub struct AspNet<'a> {
     applications: FxHashMap<Def, OnceLock<Application>>,
     data: data::Data,
     validators: validation::Validators,
-    conventions: OnceLock<Vec<minimal::Convention>>,
+    routers: Routers<'a>,
+    conventions: Vec<Attachment>,
 }
 
 /// One host: the calls that set it up, and what they register.
@@ -50,12 +52,14 @@ struct Application {
 
 impl<'a> AspNet<'a> {
     pub fn new(code: &'a Code<'a>) -> AspNet<'a> {
+        let routers = Routers::new(code, &minimal::API);
         AspNet {
             code,
             applications: code.applications.anchors(Family::CSharp).map(|anchor| (anchor, OnceLock::new())).collect(),
             data: data::Data::new(code),
             validators: validation::Validators::find(code),
-            conventions: OnceLock::new(),
+            conventions: routers.attachments(minimal::CONVENTIONS),
+            routers,
         }
     }
 
@@ -75,7 +79,7 @@ impl Framework for AspNet<'_> {
         let code = self.code;
         let mut entries = controllers::entries(code);
         entries.extend(pages::entries(code));
-        entries.extend(minimal::API.entries(code));
+        entries.extend(self.routers.entries());
         entries.extend(fast::entries(code));
         entries.extend(handlers::entries(code));
         entries.extend(workers::entries(code));
@@ -88,8 +92,8 @@ impl Framework for AspNet<'_> {
         }
         let code = self.code;
         let application = self.application(entry.application);
-        let all = self.conventions.get_or_init(|| minimal::conventions(code));
-        let endpoint = filters::Endpoint::new(code, entry, all, &application.setup);
+
+        let endpoint = filters::Endpoint::new(code, entry, &self.conventions, &application.setup);
         let mut pipeline = middleware::around(code, &application.setup, authorization::checks(&endpoint));
         let mut binding = self.validators.of_arguments(&endpoint);
         binding.extend(self.data.taken_by(&endpoint));

@@ -2,16 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::frameworks::act::Act;
+use crate::frameworks::act::{Act, Hop};
 use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::context::Situation;
 use crate::frameworks::guards;
+use crate::frameworks::uses::is_among;
 use crate::frameworks::values::Value;
 use crate::link::{Def, Meaning, Site, SiteKind, Ty};
-use crate::model::Name;
 use crate::model::facts::{BinaryOp, Literal, Modifiers, Node};
 use crate::model::index::UnitKind;
-use crate::model::summary::{Access, Entity, Need, Operation, Touch};
+use crate::model::summary::{Access, Certainty, Entity, Need, Operation, Touch};
+use crate::model::{Family, Name, name};
 
 #[derive(Default)]
 pub struct Entities(pub FxHashMap<Def, Mapping>);
@@ -19,14 +20,24 @@ pub struct Entities(pub FxHashMap<Def, Mapping>);
 pub struct Mapping {
     pub entity: Entity,
     pub relations: Vec<Relation>,
+    /// The code that the ORM calls when it does this to one.
+    pub hooks: Vec<(Operation, Hop)>,
 }
 
 pub struct Relation {
     pub name: Name,
     pub target: Def,
+    pub is_many: bool,
     pub is_eager: bool,
     pub cascades_saves: bool,
     pub cascades_deletes: bool,
+}
+
+impl Relation {
+    /// A lazy relation to one, along which nothing cascades.
+    pub fn to(name: Name, target: Def) -> Relation {
+        Relation { name, target, is_many: false, is_eager: false, cascades_saves: false, cascades_deletes: false }
+    }
 }
 
 impl Entities {
@@ -82,7 +93,27 @@ impl Entities {
     pub fn acts(&self, class: Def, operation: Operation) -> Vec<Act> {
         let mut acts = vec![self.access(class, operation, Need::Nothing, "")];
         acts.extend(self.consequences(class, operation));
+        acts.extend(self.hooks(class, operation).map(Act::from));
         acts
+    }
+
+    /// An operation on rows that no object stands for, so that nothing comes with it.
+    pub fn bulk(&self, class: Def, operation: Operation) -> Act {
+        self.access(class, operation, Need::Nothing, "")
+    }
+
+    /// Tells the rest of the flow that a library makes a new one, or saves a stored one.
+    pub fn evidence(&self, class: Def, operation: Operation) -> Option<Act> {
+        let how = match operation {
+            Operation::Create => Touch::Unstored,
+            Operation::Update => Touch::Stored,
+            _ => return None,
+        };
+        Some(Act::Touch(self.entity(class), how))
+    }
+
+    fn hooks(&self, class: Def, operation: Operation) -> impl Iterator<Item = Hop> {
+        self.0[&class].hooks.iter().filter(move |(on, _)| *on == operation).map(|(_, hop)| hop.clone())
     }
 
     fn consequences(&self, class: Def, operation: Operation) -> Vec<Act> {
@@ -113,7 +144,7 @@ impl Entities {
 
     /// A `save`, which inserts a new entity and updates one that was loaded.
     pub fn save(&self, situation: &Situation, class: Def, saved: Option<Expr>) -> Vec<Act> {
-        match saved.and_then(|saved| origin(situation.code, saved)) {
+        match saved.and_then(|saved| origin(situation.code, saved)).or_else(|| self.implied_origin(situation, class)) {
             Some(Origin::New) => self.acts(class, Operation::Create),
             Some(Origin::Loaded) => self.acts(class, Operation::Update),
             None => {
@@ -121,9 +152,41 @@ impl Entities {
                     self.access(class, Operation::Create, Need::MadeOrUnread, ""),
                     self.access(class, Operation::Update, Need::ReadOrUnmade, ""),
                 ];
-                either.into_iter().chain(self.consequences(class, Operation::Update)).collect()
+                let on_both = |hop: &Hop| {
+                    [Operation::Create, Operation::Update]
+                        .into_iter()
+                        .all(|operation| self.hooks(class, operation).any(|other| other.handler == hop.handler))
+                };
+                let hooks = self
+                    .hooks(class, Operation::Create)
+                    .chain(self.hooks(class, Operation::Update).filter(|hop| !on_both(hop)));
+                let hooks = hooks.map(|hop| if on_both(&hop) { hop } else { hop.with(Certainty::Possible) }.into());
+                either.into_iter().chain(self.consequences(class, Operation::Update)).chain(hooks).collect()
             }
         }
+    }
+
+    /// Where nothing else tells, a function called `create` or `updateOrder` does.
+    fn implied_origin(&self, situation: &Situation, class: Def) -> Option<Origin> {
+        let name = situation.code.program[situation.def].name.to_lowercase().replace('_', "");
+        let entity = self.0[&class].entity.name.to_lowercase();
+        let verbs = [("create", Origin::New), ("insert", Origin::New), ("update", Origin::Loaded)];
+        verbs
+            .into_iter()
+            .find(|(verb, _)| name.strip_prefix(verb).is_some_and(|rest| entity.starts_with(rest)))
+            .map(|(_, origin)| origin)
+    }
+
+    /// Reading a lazy relation of an entity that was loaded reads the other side.
+    pub fn lazy_read(&self, situation: &Situation, call: &Call) -> Option<Act> {
+        let (holder, wanted) = (call.receiver()?, call.name().strip_prefix("get")?);
+        let mapping = self.0.get(&situation.ty(holder).def()?)?;
+        let relation = mapping
+            .relations
+            .iter()
+            .find(|relation| !relation.is_eager && relation.name.eq_ignore_ascii_case(wanted))?;
+        (origin(situation.code, holder) == Some(Origin::Loaded))
+            .then(|| self.access(relation.target, Operation::Read, Need::Nothing, "lazy"))
     }
 
     /// What `if (order.getId() != null) throw …` at the top of a method shows of what the flow saves.
@@ -161,7 +224,9 @@ impl Entities {
             let class = self.of(&situation.ty(filled)).filter(|_| origin(code, filled) != Some(Origin::New))?;
             return Some(Act::Touch(self.entity(class), Touch::Changed));
         }
-        let class = self.of(&situation.concrete(&site.receiver))?;
+        let class = self
+            .of(&situation.concrete(&site.receiver))
+            .or_else(|| self.of(&situation.ty(situation.receiver_of(site)?)))?;
         let changes = match (site.kind, site.targets()) {
             (SiteKind::Write, _) => true,
             (SiteKind::Call | SiteKind::Callback, [method]) => {
@@ -182,8 +247,26 @@ enum Origin {
 
 /// Where an entity comes from, if every way to the expression agrees.
 fn origin(code: &Code, at: Expr) -> Option<Origin> {
-    const LOADERS: &[&str] =
-        &["find", "getOne", "getById", "getReference", "getSingleResult", "Find", "First", "Single", "GetById"];
+    const LOADERS: &[&str] = &[
+        "find*",
+        "getOne",
+        "getById",
+        "getReference*",
+        "getSingleResult",
+        "Find*",
+        "First*",
+        "Single*",
+        "GetById*",
+        "get",
+        "get_object_or_404",
+        "get_or_404",
+        "first*",
+        "one",
+        "one_or_*",
+        "scalar*",
+        "latest",
+        "earliest",
+    ];
     let of_maker = |made: Expr| {
         let mut chain = std::iter::successors(code.call(made), |call| {
             call.receiver_call().filter(|_| !matches!(call.name(), "orElse" | "orElseGet" | "map"))
@@ -192,9 +275,12 @@ fn origin(code: &Code, at: Expr) -> Option<Origin> {
         let is_given_id = || code.calls_on(made).iter().any(|call| matches!(call.name(), "setId" | "id"));
         match makes_object(code, made) {
             true => (!is_given_id()).then_some(Origin::New),
-            false => {
-                chain.any(|call| LOADERS.iter().any(|start| call.name().starts_with(start))).then_some(Origin::Loaded)
-            }
+            false => chain
+                .any(|call| {
+                    is_among(call.name(), LOADERS)
+                        && (call.name() != "get" || code.program.family(made.owner) == Family::Python)
+                })
+                .then_some(Origin::Loaded),
         }
     };
     let source = code.through_local(at);
@@ -207,10 +293,12 @@ fn origin(code: &Code, at: Expr) -> Option<Origin> {
 }
 
 /// Whether a call gives a new object: a construction, or a generated builder.
-fn makes_object(code: &Code, at: Expr) -> bool {
+pub fn makes_object(code: &Code, at: Expr) -> bool {
     let Some(call) = code.call(at) else { return false };
     let program = code.program;
     match (code.node(at), call.site.targets()) {
+        // A model class without a constructor of its own is called all the same.
+        (Node::Call { callee, .. }, _) if matches!(code.ty(at.with(callee)), Ty::Class(..)) => true,
         (Node::Call { callee, .. }, [target]) => {
             let constructs = program[*target].kind.is_type() || program[*target].kind == UnitKind::Constructor;
             let is_delegation = matches!(code.node(at.with(callee)), Node::This | Node::Super);
@@ -245,6 +333,9 @@ fn filled_by(code: &Code, call: &Call) -> Option<Expr> {
         {
             call.arguments.at(0)
         }
+        "sqlmodel_update" => call.receiver(),
+        "setattr" | "assign" if call.site.targets().is_empty() => call.arguments.at(0),
+        "populate_obj" => call.arguments.at(0),
         "Map" | "copyProperties" if call.site.targets().is_empty() => call.arguments.at(1),
         _ => None,
     }
@@ -259,7 +350,9 @@ fn changes_own_state(code: &Code, method: Def, depth: u32) -> bool {
     };
     let is_own = |member: Expr| match code.node(member) {
         Node::Name(_) => true,
-        Node::Member { object, .. } => code.node(member.with(object)) == Node::This,
+        Node::Member { object, .. } => {
+            code.node(member.with(object)) == Node::This || code.node(member.with(object)) == Node::Name(name("self"))
+        }
         _ => false,
     };
     // A getter that fills its collection on first use changes nothing that is stored.

@@ -3,7 +3,7 @@
 use super::conditions;
 use super::properties::Environment;
 use crate::frameworks::act::weaker;
-use crate::frameworks::code::{Annotation, Code, Place};
+use crate::frameworks::code::{Annotation, Code, Expr, Place};
 use crate::frameworks::dispatch::{Injection, Provided};
 use crate::frameworks::values::Value;
 use crate::frameworks::xml::{self, Element};
@@ -44,6 +44,7 @@ pub struct Declared {
     pub descriptors: Vec<Element>,
     /// The types of the beans that are lambdas.
     pub lambda_types: Vec<Ty>,
+    pub argument_resolvers: Vec<Def>,
     pub web_filters: Vec<Def>,
     /// The methods that configure a security filter chain.
     pub security_chains: Vec<Def>,
@@ -100,6 +101,12 @@ impl Declared {
         let factories: Vec<Def> = methods().filter(|&method| code.annotation(method, &["Bean"]).is_some()).collect();
         Declared {
             descriptors: xml::roots(code, "web-app"),
+            argument_resolvers: code
+                .concrete_types(Family::Java)
+                .filter(|&class| {
+                    !code.is_test(class) && code.extends(class, &["HandlerMethodArgumentResolver"]).is_some()
+                })
+                .collect(),
             web_filters: own().filter(|&def| code.annotation(def, &["WebFilter"]).is_some()).collect(),
             security_chains: methods().filter(configures_security).collect(),
             handled_exceptions: handled.flatten().filter_map(|exception| code.own_class(&exception)).collect(),
@@ -393,14 +400,8 @@ fn products(code: &Code, factory: Def) -> Vec<Ty> {
     classes
 }
 
-fn classes_in(code: &Code, list: Option<crate::frameworks::code::Expr>) -> Vec<Def> {
-    let value = list.map(|list| code.value(list)).unwrap_or_default();
-    value
-        .items()
-        .iter()
-        .filter_map(|item| if let Value::Class(ty) = item { ty.def() } else { None })
-        .filter(|&class| !code.program.is_library(class))
-        .collect()
+fn classes_in(code: &Code, list: Option<Expr>) -> Vec<Def> {
+    list.map(|list| code.classes(list)).unwrap_or_default()
 }
 
 fn annotated_scans(code: &Code, components: &[Def], application: Def, environment: &Environment) -> Vec<Scan> {

@@ -7,6 +7,7 @@ use crate::frameworks::code::{Annotation, Code, Expr};
 use crate::frameworks::validation::Constraints;
 use crate::frameworks::values::Value;
 use crate::link::{Def, Ty};
+use crate::model::facts::Node;
 use crate::model::index::{EdgeKind, UnitKind};
 use crate::model::summary::{Certainty, Touch};
 
@@ -68,6 +69,8 @@ fn constraint_validators(code: &Code, constraint: &Annotation) -> Vec<Act> {
 struct Argument<'a> {
     ty: Ty,
     annotations: Vec<Annotation<'a>>,
+    /// Its annotations as they are written, the project's own among them.
+    written: Vec<Expr>,
     /// The name that binders and model attributes know it by.
     name: String,
     name_span: crate::model::Span,
@@ -161,6 +164,7 @@ impl Spring<'_> {
             let is_body = argument.has(&["RequestBody"]);
             if !is_body {
                 acts.extend(self.converters(application, &argument.ty));
+                acts.extend(self.resolvers(application, argument));
             }
             let is_from_model = !is_body
                 && attributes
@@ -207,6 +211,39 @@ impl Spring<'_> {
             }
         }
         acts
+    }
+
+    /// The argument resolvers whose `supportsParameter` names this argument's type or one of its annotations.
+    fn resolvers(&self, application: Def, argument: &Argument) -> Vec<Act> {
+        let code = self.code;
+        let is_about_it = |named: &Ty| {
+            code.has_same_head(named, &argument.ty)
+                || argument.written.iter().any(|&annotation| code.ty(annotation) == named)
+        };
+        let supports_it = |class: Def| {
+            let tests = code
+                .method(class, &["supportsParameter"])
+                .and_then(|method| code.body(method))
+                .into_iter()
+                .flat_map(|body| code.inside(body));
+            let named: Vec<Ty> = tests
+                .filter(|&at| matches!(code.node(at), Node::TypeLiteral(_)))
+                .map(|at| code.ty(at).parts().at(0))
+                .collect();
+            !named.is_empty() && named.iter().all(is_about_it)
+        };
+        let resolvers = self
+            .declared
+            .argument_resolvers
+            .iter()
+            .filter(|&&class| code.program.can_see(application, class) && supports_it(class));
+        let hops = resolvers.filter_map(|&class| {
+            Some(
+                code.hop_into(code.resolver.own_type(class), &["resolveArgument"], EdgeKind::Binding)?
+                    .wired_at(code.place_of(class)),
+            )
+        });
+        hops.map(Act::from).collect()
     }
 
     /// The formatters and converters that turn a request's text into this type, or into one of its fields.
@@ -280,7 +317,8 @@ fn arguments<'a>(code: &'a Code<'a>, handler: Def) -> Vec<Argument<'a>> {
         } else {
             Default::default()
         };
-        Argument { name: stated.unwrap_or(implied), ty, annotations, name_span }
+        let written = parameter.annotations.iter().map(|&node| Expr { owner: handler, node }).collect();
+        Argument { name: stated.unwrap_or(implied), written, ty, annotations, name_span }
     };
     code.program[handler].parameters.iter().enumerate().map(argument).collect()
 }

@@ -5,6 +5,7 @@ use crate::frameworks::context::Situation;
 use crate::frameworks::effects::{Does, Row};
 use crate::frameworks::entry::join_path;
 use crate::frameworks::settings::Settings;
+use crate::frameworks::values::UNKNOWN;
 use crate::model::summary::EffectKind::{Cache, File, Http, Mail, Message};
 
 const JDBC: &[&str] = &["JdbcTemplate", "NamedParameterJdbcTemplate", "JdbcOperations", "NamedParameterJdbcOperations"];
@@ -62,6 +63,13 @@ pub fn declared_request(situation: &Situation, settings: &Settings) -> Option<Ac
             .unwrap_or_default()
     };
     let host = text(client, &["url", "name", "value"]);
+    let host = if host.is_empty() {
+        UNKNOWN.to_owned()
+    } else if host.contains("://") || host.starts_with(UNKNOWN) {
+        host
+    } else {
+        format!("http://{host}")
+    };
     let paths = [
         text(client, &["path"]),
         text(code.annotation(owner, super::routes::MAPPINGS), &["value", "path", "url"]),

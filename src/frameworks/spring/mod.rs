@@ -156,7 +156,7 @@ impl Framework for Spring<'_> {
 
     fn has_proxy(&self, application: Def, method: Def) -> bool {
         let context = super::Context::plain(application);
-        let around = self.proxy(&Situation { code: self.code, def: method, context: &context });
+        let around = self.proxy(&Situation { code: self.code, framework: None, def: method, context: &context });
         !around.before.is_empty() || !around.after.is_empty()
     }
 
@@ -169,6 +169,7 @@ impl Framework for Spring<'_> {
                 || class.def().is_some_and(|class| self.declared.handled_exceptions.contains(&class))
         };
         acts.extend(subscriptions::announce(situation, &call, is_awaited));
+        acts.extend(self.data.entities.lazy_read(situation, &call));
         acts.extend(reflection::invocation(situation, &call));
         if site.library().is_some() {
             let settings = &self.environment(situation.context.application).settings;

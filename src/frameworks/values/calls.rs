@@ -24,13 +24,45 @@ impl<'a> Evaluator<'a> {
                 let object = call.receiver().map(|receiver| self.value_in(receiver, frame)).unwrap_or_default();
                 self.constructed_field(&object, field).unwrap_or_else(|| self.declared(field))
             }
+            [variable]
+                if program[*variable].kind.is_value()
+                    && let Some(result) = self.made_function(&call, frame) =>
+            {
+                result
+            }
             [function] if matches!(program[*function].kind, UnitKind::Function | UnitKind::Method) => {
                 let activation = self.activation(*function, &call, frame);
                 self.result(*function, &Frame::of(activation))
             }
-            [] => self.library_call(&call, frame),
+            [] => self.made_function(&call, frame).unwrap_or_else(|| self.library_call(&call, frame)),
             _ => Value::Made(at, frame.clone()),
         }
+    }
+
+    /// The result of calling a lambda, or what NestJS's `registerAs` made of one.
+    fn made_function(&mut self, call: &Call, frame: &Frame) -> Option<Value> {
+        let code = self.code;
+        let Node::Call { callee, .. } = code.node(call.at) else { return None };
+        let Value::Made(made, _) = self.value_in(
+            Some(call.at.with(callee))
+                .filter(|&callee| matches!(code.node(callee), Node::Name(_)) && call.arguments.at(0).is_none())?,
+            frame,
+        ) else {
+            return None;
+        };
+        self.lambda_result(
+            code.call(made)
+                .filter(|maker| maker.name() == "registerAs")
+                .map_or(Some(made), |maker| maker.arguments.at(1))?,
+        )
+    }
+
+    pub(super) fn lambda_result(&mut self, lambda: Expr) -> Option<Value> {
+        let Node::Lambda(id) = self.code.node(lambda) else { return None };
+        let [only] = self.code.returned(lambda.with(self.code.program.facts(lambda.owner)[id].body))[..] else {
+            return None;
+        };
+        Some(self.value(only))
     }
 
     /// What a function gives for these arguments.

@@ -4,7 +4,7 @@ use super::{Evaluator, Frame, UNKNOWN, Value};
 use crate::frameworks::code::{Call, Code, Expr};
 use crate::link::{Meaning, Ty};
 use crate::model::facts::Node;
-use crate::model::name;
+use crate::model::{Family, name};
 
 const LIST_MAKERS: &[&str] =
     &["List.of", "Set.of", "Arrays.asList", "Collections.singletonList", "Collections.singleton"];
@@ -31,6 +31,13 @@ impl Evaluator<'_> {
             "getenv" | "get" if ends_with("os.getenv") || ends_with("os.environ.get") => {
                 arguments(self).get(1).cloned().unwrap_or_default()
             }
+            "get" | "getOrThrow" if path.contains("ConfigService") => {
+                let given = arguments(self);
+                let registered = given.first().and_then(|key| self.registered_setting(&key.text()));
+                registered
+                    .or(given.get(1).filter(|default| matches!(default, Value::Text(_))).cloned())
+                    .unwrap_or_default()
+            }
             "Replace" if ends_with("Regex.Replace") => replace_matches(&arguments(self)),
             "CreateInstance" if let Some(Value::Class(Ty::Instance(class, _))) = arguments(self).first() => {
                 Value::Instance(*class)
@@ -47,6 +54,17 @@ impl Evaluator<'_> {
         if value.is_known() { value } else { Value::Made(call.at, frame.clone()) }
     }
 
+    /// NestJS's `app.prefix` is a field of what `registerAs("app", () => …)` gives.
+    fn registered_setting(&mut self, key: &str) -> Option<Value> {
+        let code = self.code;
+        let (group, fields) = key.split_once('.')?;
+        let registration = code
+            .library_calls(Family::Script, "registerAs")
+            .find(|call| call.arguments.at(0).is_some_and(|first| self.value(first).text() == group))?;
+        let settings = self.lambda_result(registration.arguments.at(1)?)?;
+        Some(fields.split('.').fold(settings, |object, field| self.field(&object, name(field))))
+    }
+
     fn method(&mut self, receiver: &Value, method: &str, arguments: &mut impl FnMut(&mut Self) -> Vec<Value>) -> Value {
         let method = method.to_ascii_lowercase();
         match (receiver, method.as_str()) {
@@ -58,6 +76,11 @@ impl Evaluator<'_> {
                     .collect::<Vec<_>>()
                     .join(&arguments(self).first().map_or(",".to_owned(), Value::text)),
             ),
+            (Value::List(items), "includes")
+                if let Some(wanted) = arguments(self).first().and_then(Value::known_text) =>
+            {
+                Value::Bool(items.iter().any(|item| item.text() == wanted))
+            }
             (Value::Class(_), "getsimplename") => property(self.code, receiver, "Name"),
             (Value::Class(Ty::Instance(class, _)), "getmethod" | "getproperty") => {
                 let wanted = name(&arguments(self).first().map(Value::text).unwrap_or_default());
@@ -147,6 +170,8 @@ fn is_evaluated_method(method: &str) -> bool {
         "getvalue",
         "gettype",
         "getclass",
+        "includes",
+        "to_owned",
     ];
     METHODS.iter().any(|known| known.eq_ignore_ascii_case(method))
 }
@@ -158,7 +183,7 @@ fn text_method(text: &str, method: &str, arguments: &[Value]) -> Value {
     Value::of_text(match (method, arguments) {
         ("tolower" | "tolowerinvariant" | "tolowercase" | "lower", _) => text.to_lowercase(),
         ("toupper" | "toupperinvariant" | "touppercase" | "upper", _) => text.to_uppercase(),
-        ("tostring" | "to_string" | "stripindent", _) => text.to_owned(),
+        ("tostring" | "to_string" | "to_owned" | "stripindent", _) => text.to_owned(),
         ("trim" | "strip", _) => text.trim_matches(is_trimmed).to_owned(),
         ("trimend" | "rstrip", _) => text.trim_end_matches(is_trimmed).to_owned(),
         ("trimstart" | "lstrip", _) => text.trim_start_matches(is_trimmed).to_owned(),

@@ -110,6 +110,21 @@ impl<'a> Code<'a> {
         self.value(at).text()
     }
 
+    /// A field of an object, if it has just one value.
+    pub fn field_of(&'a self, object: &Value, field: Name) -> Value {
+        let mut values = self.solve(|evaluator| Some(evaluator.field(object, field)));
+        values.pop().filter(|_| values.is_empty()).unwrap_or_default()
+    }
+
+    /// The project's classes that an expression names, alone or in a list.
+    pub fn classes(&'a self, at: Expr) -> Vec<Def> {
+        self.value(at)
+            .items()
+            .iter()
+            .filter_map(|item| if let Value::Class(ty) = item { self.own_class(ty) } else { None })
+            .collect()
+    }
+
     /// The texts of a list, or of a single value, or none if there is no expression.
     pub fn texts(&'a self, at: Option<Expr>) -> Vec<String> {
         at.map(|at| self.value(at).texts()).unwrap_or_default()
@@ -303,6 +318,11 @@ impl<'a> Evaluator<'a> {
                 self.value_in(right, frame)
             }
             (BinaryOp::Coalesce | BinaryOp::Or, first) => first,
+            (BinaryOp::Equal | BinaryOp::NotEqual, Value::Text(one))
+                if let Some(other) = self.value_in(right, frame).known_text().filter(|_| !one.contains(UNKNOWN)) =>
+            {
+                Value::Bool((one == other) == (op == BinaryOp::Equal))
+            }
             (BinaryOp::Remainder, Value::Text(format)) => library::printf(&format, self.value_in(right, frame).items()),
             (BinaryOp::Multiply, Value::Number(one)) if let Value::Number(other) = self.value_in(right, frame) => {
                 Value::Number(one.wrapping_mul(other))
@@ -344,11 +364,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn library_constant(&self, at: Expr) -> Value {
-        match self.code.ty(at) {
-            Ty::Opaque(path) | Ty::Foreign(path, _) => Value::Symbol(*path),
-            _ => Value::Unknown,
-        }
+    fn library_constant(&mut self, at: Expr) -> Value {
+        let (Ty::Opaque(path) | Ty::Foreign(path, _)) = self.code.ty(at) else { return Value::Unknown };
+        let setting =
+            path.strip_prefix("django.conf.settings.").and_then(|setting| self.code.django_setting(setting, at.owner));
+        setting.map_or(Value::Symbol(*path), |variable| self.declared(variable))
     }
 
     /// A node as an expression of the declaration whose code it is in: `at`'s, or one around it.
@@ -433,6 +453,7 @@ impl<'a> Evaluator<'a> {
             UnitKind::Property => self.result(def, &Frame::default()),
             UnitKind::Field if let Some(setting) = self.injected_setting(&code.annotations(def)) => setting,
             kind if kind.is_value() => {
+                let def = self.unconditional(def);
                 let initial = code.body(def).filter(|&body| code.node(body) != Node::Literal(Literal::Null));
                 let mut sources = code.assignments(def).iter().copied().chain(initial);
                 match (sources.next(), sources.next()) {
@@ -442,6 +463,27 @@ impl<'a> Evaluator<'a> {
             }
             _ => Value::Class(code.resolver.declared_type(def)),
         }
+    }
+
+    /// A Python module that declares a variable again under an `if` is taken at the first value,
+    /// as a setting is at its default.
+    fn unconditional(&self, variable: Def) -> Def {
+        let (code, program) = (self.code, self.code.program);
+        let Some(module) =
+            program.parent(variable).filter(|_| program.family(variable) == crate::model::Family::Python)
+        else {
+            return variable;
+        };
+        let Some(Node::Block(statements)) =
+            code.body(module).map(|body| code.node(body)).filter(|_| program[module].kind == UnitKind::Module)
+        else {
+            return variable;
+        };
+        let declared = code
+            .list(module, statements)
+            .filter_map(|at| if let Node::Define(decl) = code.node(at) { Some(module.sibling(decl)) } else { None });
+        let same: Vec<Def> = declared.filter(|&other| program[other].name == program[variable].name).collect();
+        if same.contains(&variable) { variable } else { same.last().copied().unwrap_or(variable) }
     }
 
     /// A field of an object literal or map, or a named argument of what made an object.

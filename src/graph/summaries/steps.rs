@@ -6,14 +6,16 @@ use smallvec::SmallVec;
 use super::{Task, contexts, entry_context};
 use crate::frameworks::{
     Act, Around, Call, Check, Context, Dispatch, Entry, Expr, Framework, Handler, Hop, Known, Situation, called_value,
-    guards,
+    guards, servers,
 };
 use crate::graph::Project;
-use crate::link::{Def, Outcome, Site, SiteKind};
+use crate::link::{Def, Outcome, Site, SiteKind, Ty};
 use crate::model::facts::{BinaryOp, Facts, Modifiers, Node, NodeId};
 use crate::model::index::{EdgeKind, GapReason, UnitKind};
-use crate::model::summary::{self, Action, Certainty, Guard, Instance, Scope, ScopeKind, Step, Summary, Target};
-use crate::model::{Name, Span};
+use crate::model::summary::{
+    self, Action, Certainty, Effect, EffectKind, Guard, Instance, Scope, ScopeKind, Step, Summary, Target,
+};
+use crate::model::{Family, Name, Span};
 
 pub(super) struct StepWriter<'a> {
     project: &'a Project<'a>,
@@ -32,7 +34,7 @@ impl<'a> StepWriter<'a> {
     fn new(project: &'a Project<'a>, def: Def, context: &'a Context, instance: Instance) -> StepWriter<'a> {
         StepWriter {
             project,
-            situation: Situation { code: project.wiring.code, def, context },
+            situation: Situation { code: project.wiring.code, framework: project.wiring.framework(def), def, context },
             framework: project.wiring.framework(def),
             facts: project.program.facts(def),
             sites: FxHashMap::default(),
@@ -160,10 +162,21 @@ impl<'a> StepWriter<'a> {
                 self.acts(acts, Some(facts.line(iterable)));
                 self.within(ScopeKind::Loop, iterable, [body]);
             }
-            Node::Catch { pattern, body } => self.within(ScopeKind::Catch, pattern, [body]),
+            Node::Catch { pattern, body } => {
+                self.note_guard(guards::of_catch(self.situation.code, self.at(node)));
+                self.within(ScopeKind::Catch, pattern, [body]);
+            }
+            Node::Assign { target, .. }
+                if !self.sites.contains_key(&target)
+                    && let Node::Member { name, .. } = facts[target] =>
+            {
+                facts.for_each_child(node, |child| self.visit(child));
+                self.unlinked_site(target, SiteKind::Write, name, Ty::Unknown);
+            }
             Node::MethodReference { object, name } if !self.sites.contains_key(&node) => {
                 self.visit(object);
-                self.library_reference(node, object, name);
+                // `orders::save` has the effects that a call of it has.
+                self.unlinked_site(node, SiteKind::Call, name, self.situation.code.ty(self.at(object)).instance());
             }
             Node::Block(_) | Node::Switch { .. } => {
                 facts.for_each_child(node, |child| self.visit(child));
@@ -180,20 +193,10 @@ impl<'a> StepWriter<'a> {
         self.acts(check.map(Act::Check), line);
     }
 
-    /// `orders::save` has the effects that a call of it has.
-    fn library_reference(&mut self, node: NodeId, object: NodeId, name: Name) {
-        let code = self.situation.code;
-        let receiver = code.ty(self.at(object)).instance();
-        let outcome = Outcome::External(code.resolver.library_path(&receiver));
-        self.site(&Site {
-            node,
-            owner: self.situation.def.decl,
-            kind: SiteKind::Call,
-            name,
-            outcome,
-            receiver,
-            dispatches: false,
-        });
+    /// A use that linking has no site for, since it leads to nothing that the project declares.
+    fn unlinked_site(&mut self, node: NodeId, kind: SiteKind, name: Name, receiver: Ty) {
+        let outcome = Outcome::External(self.situation.code.resolver.library_path(&receiver));
+        self.site(&Site { node, owner: self.situation.def.decl, kind, name, outcome, receiver, dispatches: false });
     }
 
     fn within(&mut self, kind: ScopeKind, subject: NodeId, parts: impl IntoIterator<Item = NodeId>) {
@@ -240,10 +243,16 @@ impl<'a> StepWriter<'a> {
             SiteKind::Reference => return,
             SiteKind::Write => None,
         };
+        if let Some(linked) = call.and_then(|call| self.relinked(&call)) {
+            return self.site(&linked);
+        }
         let acts = self.framework.map(|framework| framework.on_site(&self.situation, site)).unwrap_or_default();
         match (&site.outcome, via) {
             (Outcome::Resolved(targets), Some(via)) => {
                 targets.iter().for_each(|&target| self.run(site, call.as_ref(), target, via))
+            }
+            (Outcome::Unresolved(..), _) if let Some(check) = call.and_then(|call| guards::of_call(code, &call)) => {
+                self.note_guard(Some(check))
             }
             (Outcome::Unresolved(reason, candidates), _) if !self.is_explained(site, &acts) => {
                 self.gap(site, *reason, candidates)
@@ -254,10 +263,24 @@ impl<'a> StepWriter<'a> {
         self.acts(acts, line);
     }
 
+    /// The site as it would be had linking known the receiver's class, which the context or a framework gives.
+    fn relinked(&self, call: &Call) -> Option<Site> {
+        let code = self.situation.code;
+        let written = call.receiver().filter(|&at| call.site.targets().is_empty() && code.ty(at).is_vague())?;
+        let receiver = self.situation.ty(written);
+        let target = code.method(code.own_class(&receiver)?, &[call.name()])?;
+        Some(Site {
+            outcome: Outcome::Resolved([target].into_iter().collect()),
+            receiver,
+            dispatches: true,
+            ..call.site.clone()
+        })
+    }
+
     /// Whether the flow already shows where an unresolved call goes.
     fn is_explained(&self, site: &Site, acts: &[Act]) -> bool {
         let callee = called_value(self.situation.code, self.at(site.node));
-        acts.iter().any(|act| matches!(act, Act::Run(_)))
+        acts.iter().any(|act| matches!(act, Act::Run(_) | Act::Data(_) | Act::Effect(_) | Act::Flush))
             || callee.is_some_and(|callee| {
                 self.situation.known(callee) == Some(&Known::Function)
                     || self.situation.code.is_next_in_pipeline(callee)
@@ -279,8 +302,7 @@ impl<'a> StepWriter<'a> {
         let may_be_ours =
             is_own_name || self.framework.is_some_and(|framework| framework.has_lambda_for(&site.receiver));
         let receiver = self.situation.receiver_of(site).filter(|_| may_be_ours && !self.situation.is_on_this(site));
-        let provided =
-            receiver.map(|receiver| self.situation.classes_behind(self.framework, receiver)).unwrap_or_default();
+        let provided = receiver.map(|receiver| self.situation.classes_behind(receiver)).unwrap_or_default();
         let hops: Vec<Hop> = provided
             .iter()
             .filter_map(|choice| {
@@ -294,7 +316,7 @@ impl<'a> StepWriter<'a> {
     }
 
     fn run(&mut self, site: &Site, call: Option<&Call>, target: Def, via: EdgeKind) {
-        let mut hops = match self.situation.dispatch(self.framework, site, target) {
+        let mut hops = match self.situation.dispatch(site, target) {
             Dispatch::Hops(hops) => hops,
             Dispatch::TooMany(candidates) => {
                 self.gap(site, GapReason::ManyImplementations, &candidates);
@@ -355,6 +377,7 @@ impl<'a> StepWriter<'a> {
 
     fn acts(&mut self, acts: impl IntoIterator<Item = Act>, line: Option<u32>) {
         for act in acts {
+            let crossing = if let Act::Effect(effect) = &act { self.crossing(effect) } else { Vec::new() };
             let action = match act {
                 Act::Run(hops) if hops.is_empty() => continue,
                 Act::Run(hops) => Action::Run(hops.iter().map(|hop| self.target(hop, None, false)).collect()),
@@ -368,7 +391,33 @@ impl<'a> StepWriter<'a> {
                 Act::Note(text, place) => Action::Note { text, place: place.map(|place| self.project.place(place)) },
             };
             self.push(line, action);
+            if !crossing.is_empty() {
+                self.push(line, Action::Run(crossing));
+            }
         }
+    }
+
+    /// The entry points that serve a request or message. Spring routes its own brokers' messages itself.
+    fn crossing(&self, effect: &Effect) -> Vec<Target> {
+        let (project, program) = (self.project, self.project.program);
+        let (via, is_java) =
+            (if effect.kind == EffectKind::Http { EdgeKind::Http } else { EdgeKind::Message }, |def: Def| {
+                program.family(def) == Family::Java
+            });
+        let is_routed =
+            |entry: &Entry| via == EdgeKind::Message && is_java(self.situation.def) && is_java(entry.handler.def());
+        let target = |(entry, certainty): (&Entry, Certainty)| Target {
+            instance: Instance { unit: project.handler_id(entry.handler), context: entry_context(project, entry) },
+            via,
+            certainty,
+            is_replaced: false,
+            is_trivial: false,
+            only_if_made: None,
+            wired_at: Some(project.place(entry.place)),
+            detail: format!("to application {}", project.wiring.application_name(entry.application)),
+        };
+        let found = servers(&project.wiring.entries, effect).into_iter();
+        found.filter(|(entry, _)| !is_routed(entry) && !project.is_test(entry.handler.def())).map(target).collect()
     }
 
     fn guard(&self, check: Check) -> Guard {

@@ -164,6 +164,7 @@ impl<'a> Model<'a> {
             Some(Relation {
                 name,
                 target,
+                is_many,
                 is_eager: self.eager.contains(&(class, name.as_str())),
                 cascades_saves: true,
                 cascades_deletes: is_many && self.cascades(class, name.as_str(), target),
@@ -172,6 +173,7 @@ impl<'a> Model<'a> {
         Mapping {
             entity: Entity { name: code.program[class].name.to_string(), table: self.table(class) },
             relations: properties(code, class).filter_map(relation).collect(),
+            hooks: Vec::new(),
         }
     }
 

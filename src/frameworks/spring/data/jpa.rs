@@ -1,6 +1,6 @@
 //! JPA: entities, the entity manager, and JPQL.
 
-use crate::frameworks::act::Act;
+use crate::frameworks::act::{Act, Hop};
 use crate::frameworks::code::{Annotation, Call, Code};
 use crate::frameworks::context::Situation;
 use crate::frameworks::effects::entities::{Entities, Mapping, Relation, snake_case};
@@ -8,6 +8,7 @@ use crate::frameworks::effects::{is_call_of, sql};
 use crate::frameworks::values::Value;
 use crate::link::{Def, Ty};
 use crate::model::Family;
+use crate::model::index::EdgeKind;
 use crate::model::summary::{EffectKind, Entity, Operation};
 
 const ENTITIES: &[&str] = &["Entity", "Document", "TableName", "Table"];
@@ -25,10 +26,36 @@ pub fn entities(code: &Code) -> Entities {
             Mapping {
                 entity: Entity { name: code.program[class].name.to_string(), table: table(code, class, &classes) },
                 relations,
+                hooks: callbacks(code, class),
             },
         )
     };
     Entities(classes.iter().map(mapping).collect())
+}
+
+/// The `@PrePersist` methods and their like, of an entity and of its listeners.
+fn callbacks(code: &Code, class: Def) -> Vec<(Operation, Hop)> {
+    const EVENTS: [(&[&str], Operation); 4] = [
+        (&["PrePersist", "PostPersist"], Operation::Create),
+        (&["PreUpdate", "PostUpdate"], Operation::Update),
+        (&["PreRemove", "PostRemove"], Operation::Delete),
+        (&["PostLoad"], Operation::Read),
+    ];
+    let listed = code
+        .lineage(class)
+        .into_iter()
+        .filter_map(|owner| code.annotation(owner, &["EntityListeners"])?.value())
+        .flat_map(|listeners| code.classes(listeners));
+    let mut hooks = Vec::new();
+    for method in listed.chain([class]).flat_map(|holder| code.methods(holder)) {
+        for (names, operation) in EVENTS {
+            hooks.extend(
+                code.annotation(method, names)
+                    .map(|event| (operation, Hop::to(method, EdgeKind::Hook).wired_at(code.place(event.at)))),
+            );
+        }
+    }
+    hooks
 }
 
 fn table(code: &Code, class: Def, entities: &[Def]) -> Option<String> {
@@ -70,6 +97,7 @@ fn relation(code: &Code, member: Def, entities: &[Def]) -> Option<Relation> {
             name.strip_prefix("get").filter(|_| code.program[member].kind.is_callable()).unwrap_or(&name),
         ),
         target,
+        is_many: annotation.name.ends_with("ToMany"),
         is_eager: if value("fetch").is_known() {
             value("fetch").word() == "EAGER"
         } else {

@@ -1,13 +1,14 @@
 //! Repositories and mappers whose methods a library implements from their names.
 
 use super::jpa;
-use crate::frameworks::act::Act;
+use crate::frameworks::act::{Act, Hop};
 use crate::frameworks::code::{Call, Expr};
 use crate::frameworks::context::Situation;
 use crate::frameworks::effects::entities::Entities;
 use crate::frameworks::effects::sql;
 use crate::frameworks::values::Value;
 use crate::link::{Def, Ty};
+use crate::model::index::{EdgeKind, UnitKind};
 use crate::model::summary::Operation;
 
 /// Library types that are generic in an entity: Spring Data's and MyBatis-Plus's.
@@ -75,10 +76,27 @@ pub fn of_call(entities: &Entities, situation: &Situation, call: &Call) -> Vec<A
 pub fn of_method(entities: &Entities, situation: &Situation) -> Vec<Act> {
     let (code, method) = (situation.code, situation.def);
     let Some(class) = entity_of(entities, situation, &situation.this()) else { return Vec::new() };
+    // Spring Data finds the code of a fragment by the name of its class.
+    let holders = situation
+        .this()
+        .def()
+        .into_iter()
+        .chain(code.program.owner(method))
+        .map(|holder| format!("{}Impl", code.program[holder].name));
+    let fragments: Vec<String> = holders.collect();
+    let is_fragment = |&written: &Def| {
+        code.program
+            .owner(written)
+            .is_some_and(|owner| fragments.iter().any(|name| code.program[owner].name == name.as_str()))
+    };
+    if let Some(written) =
+        code.overrides.implementations(code.resolver, method, &Ty::Unknown).into_iter().find(is_fragment)
+    {
+        return vec![Hop::to(written, EdgeKind::Di).wired_at(code.place_of(written)).detailed("fragment").into()];
+    }
     let is_written_by_hand = code.program.owner(method).is_some_and(|owner| code.extends(owner, BASES).is_none())
         && code.overrides.implementations(code.resolver, method, &Ty::Unknown).len() == 1;
-    let is_repository =
-        situation.this().def().is_some_and(|own| code.program[own].kind == crate::model::index::UnitKind::Interface);
+    let is_repository = situation.this().def().is_some_and(|own| code.program[own].kind == UnitKind::Interface);
     if is_written_by_hand
         || !is_repository
         || code

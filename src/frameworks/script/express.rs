@@ -1,0 +1,46 @@
+//! Express: routers, and the middleware that a request meets on its way to a route.
+
+use super::passport::Strategies;
+use crate::frameworks::act::Around;
+use crate::frameworks::code::Code;
+use crate::frameworks::entry::{ANY_METHOD, Entry};
+use crate::frameworks::routers::{Attachment, HandlerAt, Maker, Mount, RouteCall, RouterApi, Routers, Slot};
+use crate::model::Family;
+
+pub const FRAMEWORK: &str = "express";
+
+static API: RouterApi = RouterApi {
+    makers: &[Maker::application("express", "express"), Maker::application("express", "default"), Maker::router("express", "Router", None)],
+    groups: &[("route", Slot(0, ""))],
+    route_group: "route",
+    mounts: &[Mount { name: "use", router: HandlerAt::Last, prefix: Slot(0, ""), replaces_prefix: false }],
+    routes: &[
+        RouteCall::chained("get", "GET"),
+        RouteCall::chained("post", "POST"),
+        RouteCall::chained("put", "PUT"),
+        RouteCall::chained("patch", "PATCH"),
+        RouteCall::chained("delete", "DELETE"),
+        RouteCall::chained("head", "HEAD"),
+        RouteCall::chained("options", "OPTIONS"),
+        RouteCall::chained("all", ANY_METHOD),
+    ],
+    types: &["express.Express", "express.Application", "express.Router"],
+    ..RouterApi::of(FRAMEWORK, Family::Script)
+};
+
+pub struct Express<'a> {
+    code: &'a Code<'a>,
+    pub routers: Routers<'a>,
+    uses: Vec<Attachment>,
+}
+
+impl<'a> Express<'a> {
+    pub fn new(code: &'a Code<'a>) -> Express<'a> {
+        let routers = Routers::new(code, &API);
+        Express { code, uses: routers.attachments(&["use"]), routers }
+    }
+
+    pub fn pipeline(&self, entry: &Entry, strategies: &Strategies) -> Around {
+        self.routers.middleware(&self.uses, entry, &|call| strategies.on_call(self.code, call))
+    }
+}
