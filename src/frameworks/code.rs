@@ -203,7 +203,7 @@ impl<'a> Code<'a> {
                 site,
                 arguments: Arguments { code: self, owner: at.owner, list: NodeList::default() },
             }),
-            _ => self.call(at),
+            _ => self.call(at).map(|call| Call { site, ..call }),
         }
     }
 
@@ -229,8 +229,20 @@ impl<'a> Code<'a> {
     /// The decorators on the constructor's parameter that declares a TypeScript field.
     pub fn parameter_annotations_of(&'a self, field: Def) -> Vec<Annotation<'a>> {
         let constructors = self.program.owner(field).map_or(&[][..], |class| self.program.constructors(class));
-        let declaring = |&constructor: &Def| Some((constructor, self.program[constructor].parameters.iter().find(|parameter| parameter.name == self.program[field].name)?));
-        constructors.iter().filter_map(declaring).flat_map(|(constructor, parameter)| self.annotations_among(constructor, &parameter.annotations)).collect()
+        let declaring = |&constructor: &Def| {
+            Some((
+                constructor,
+                self.program[constructor]
+                    .parameters
+                    .iter()
+                    .find(|parameter| parameter.name == self.program[field].name)?,
+            ))
+        };
+        constructors
+            .iter()
+            .filter_map(declaring)
+            .flat_map(|(constructor, parameter)| self.annotations_among(constructor, &parameter.annotations))
+            .collect()
     }
 
     pub fn annotation(&'a self, def: Def, names: &[&str]) -> Option<Annotation<'a>> {
@@ -252,8 +264,15 @@ impl<'a> Code<'a> {
         };
         let arguments = Arguments { code: self, owner: at.owner, list };
         // A TypeScript decorator of the project's stands for those that its function gives.
-        if let Some(call) = self.call(at).filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Script) {
-            let given = call.site.targets().iter().filter_map(|&function| self.body(function)).flat_map(|body| self.returned(body));
+        if let Some(call) =
+            self.call(at).filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Script)
+        {
+            let given = call
+                .site
+                .targets()
+                .iter()
+                .filter_map(|&function| self.body(function))
+                .flat_map(|body| self.returned(body));
             let applied = call.arguments.positional().filter(|_| call.name() == "applyDecorators");
             given.chain(applied).for_each(|inner| self.expand(inner, depth + 1, found));
         }

@@ -1,8 +1,8 @@
 //! What is known of how a unit came to run.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Framework;
 use super::code::{Call, Code, Expr};
@@ -39,12 +39,13 @@ pub enum Known {
 }
 
 /// The code of one unit, in a context.
-#[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub code: &'a Code<'a>,
     pub framework: Option<&'a dyn Framework>,
     pub def: Def,
     pub context: &'a Context,
+    /// The implied types so far. One that is being worked out is `None`, which ends a cycle.
+    implied: RefCell<FxHashMap<Expr, Option<Ty>>>,
 }
 
 /// The parameters whose arguments decide what a function does: it calls them, or they end up in a
@@ -67,6 +68,15 @@ impl Context {
 }
 
 impl<'a> Situation<'a> {
+    pub fn new(
+        code: &'a Code<'a>,
+        framework: Option<&'a dyn Framework>,
+        def: Def,
+        context: &'a Context,
+    ) -> Situation<'a> {
+        Situation { code, framework, def, context, implied: RefCell::default() }
+    }
+
     /// The type of `this`.
     pub fn this(&self) -> Ty {
         self.context.class.clone().or(self.code.resolver.this_type(self.def).unwrap_or_default())
@@ -106,12 +116,18 @@ impl<'a> Situation<'a> {
 
     /// The type that follows from what a framework or the context knows of an expression's parts.
     fn implied_type(&self, at: Expr) -> Option<Ty> {
-        const MAX_DEPTH: u32 = 16;
-        thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
-        let framework = self.framework.filter(|_| DEPTH.get() < MAX_DEPTH)?;
-        DEPTH.set(DEPTH.get() + 1);
+        if let Some(known) = self.implied.borrow().get(&at) {
+            return known.clone();
+        }
+        self.implied.borrow_mut().insert(at, None);
+        let ty = stacker::maybe_grow(128 * 1024, 1024 * 1024, || self.work_out_type(at)).filter(|ty| !ty.is_vague());
+        self.implied.borrow_mut().insert(at, ty.clone());
+        ty
+    }
+
+    fn work_out_type(&self, at: Expr) -> Option<Ty> {
         let code = self.code;
-        let ty = framework.type_of(self, at).or_else(|| match code.node(at) {
+        self.framework?.type_of(self, at).or_else(|| match code.node(at) {
             Node::Name(_) => Some(code.through_local(at)).filter(|&value| value != at).map(|value| self.ty(value)),
             Node::Unary { op: UnaryOp::Await, operand } => Some(self.ty(at.with(operand))),
             Node::Member { object, name } => {
@@ -119,9 +135,7 @@ impl<'a> Situation<'a> {
                 code.own_class(&holder).map(|_| code.resolver.member_type(&holder, name, at.owner))
             }
             _ => None,
-        });
-        DEPTH.set(DEPTH.get() - 1);
-        ty.filter(|ty| !ty.is_vague())
+        })
     }
 
     /// An expression's value. A parameter that the context does not give is unknown.

@@ -3,7 +3,7 @@
 
 use super::act::Check;
 use super::code::{Call, Code, Expr};
-use crate::link::Ty;
+use crate::link::{Def, Ty};
 use crate::model::Span;
 use crate::model::facts::{BinaryOp, Collection, Literal, Node};
 use crate::model::summary::GuardKind;
@@ -268,4 +268,21 @@ pub fn of_call(code: &Code, call: &Call) -> Option<Check> {
     let is_long = facts.lines.last_line(span) - facts.lines.first_line(span) > 3;
     let start = call.receiver().filter(|_| is_long).map_or(span.start, |receiver| facts.span(receiver.node).end);
     Some(Check::quoting(code, GuardKind::Condition, call.at.owner, vec![Span::new(start, span.end)]))
+}
+
+/// Whether a function, or one that it calls, can answer with 401 or 403.
+pub fn refuses_strangers(code: &Code, function: Def, depth: u32) -> bool {
+    let is_refusal = |at: Expr| {
+        let word = code.simple_word(at).unwrap_or_default().to_ascii_lowercase();
+        matches!(code.node(at), Node::Literal(Literal::Integer(401 | 403)))
+            || word.ends_with("unauthorized")
+            || word.ends_with("forbidden")
+    };
+    let mut called = code
+        .sites_of(function)
+        .filter(|_| depth > 0)
+        .flat_map(|site| site.targets())
+        .filter(|&&target| code.program[target].kind.is_callable());
+    code.body(function).is_some_and(|body| code.inside(body).any(is_refusal))
+        || called.any(|&target| refuses_strangers(code, target, depth - 1))
 }

@@ -177,12 +177,8 @@ impl<'a> Wiring<'a> {
         let Some(framework) = self.framework(owner) else { return Vec::new() };
         let mut injected: Vec<Hop> = Vec::new();
         for &application in self.code.applications.containing(self.code.program, owner) {
-            let situation = Situation {
-                code: self.code,
-                framework: Some(framework),
-                def: owner,
-                context: &Context::plain(application),
-            };
+            let context = Context::plain(application);
+            let situation = Situation::new(self.code, Some(framework), owner, &context);
             let Dispatch::Hops(hops) = situation.dispatch(site, target) else { continue };
             for hop in hops.into_iter().filter(|hop| hop.via == EdgeKind::Di) {
                 if injected.iter().all(|known| known.handler != hop.handler) {

@@ -32,7 +32,8 @@ pub fn of_value(code: &Code, at: Expr) -> Vec<Act> {
 
 /// `schema.parse(input)` throws where the input does not fit.
 pub fn on_call(code: &Code, call: &Call) -> Vec<Act> {
-    let checks = matches!(call.name(), "parse" | "parseAsync" | "safeParse" | "validate" | "validateAsync") && is_schema_call(code, call.at);
+    let checks = matches!(call.name(), "parse" | "parseAsync" | "safeParse" | "validate" | "validateAsync")
+        && is_schema_call(code, call.at);
     call.receiver().filter(|_| checks).map(|schema| of_value(code, schema)).unwrap_or_default()
 }
 
@@ -46,7 +47,9 @@ fn collect(code: &Code, at: Expr, depth: u32, acts: &mut Vec<Act>) {
     };
     match (code.node(at), code.meaning(at)) {
         (Node::Lambda(_), _) => {}
-        (_, Meaning::Def(variable)) if code.program[variable].kind.is_value() && !code.program.is_library(variable) && depth < MAX_DEPTH => {
+        (_, Meaning::Def(variable))
+            if code.program[variable].kind.is_value() && !code.program.is_library(variable) && depth < MAX_DEPTH =>
+        {
             code.body(variable).into_iter().for_each(|value| collect(code, value, depth + 1, acts));
         }
         (Node::Named { value: schema, .. }, _) if is_schema_call(code, at.with(schema)) && !has_fields(at) => {

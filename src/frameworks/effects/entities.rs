@@ -299,6 +299,7 @@ pub fn makes_object(code: &Code, at: Expr) -> bool {
     match (code.node(at), call.site.targets()) {
         // A model class without a constructor of its own is called all the same.
         (Node::Call { callee, .. }, _) if matches!(code.ty(at.with(callee)), Ty::Class(..)) => true,
+        (_, []) if matches!(call.name(), "model_validate" | "from_orm" | "parse_obj") => true,
         (Node::Call { callee, .. }, [target]) => {
             let constructs = program[*target].kind.is_type() || program[*target].kind == UnitKind::Constructor;
             let is_delegation = matches!(code.node(at.with(callee)), Node::This | Node::Super);

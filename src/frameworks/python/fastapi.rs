@@ -4,6 +4,7 @@ use super::pydantic;
 use crate::frameworks::act::{Act, Around, Check, Hop};
 use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::{Entry, Handler};
+use crate::frameworks::guards;
 use crate::frameworks::routers::{Attachment, HandlerAt, Maker, Mount, RouteCall, RouterApi, Routers, Slot};
 use crate::frameworks::subscriptions::exception_hop;
 use crate::frameworks::values::Value;
@@ -218,6 +219,11 @@ impl<'a> Dependencies<'a> {
         match provider.filter(|&provider| !code.program.is_library(provider) && depth < MAX_DEPTH) {
             Some(provider) if !self.solved.contains(&provider) => {
                 self.solved.push(provider);
+                let quote = vec![code.program.facts(marker.owner).span(marker.node)];
+                self.acts.extend(
+                    guards::refuses_strangers(code, provider, 0)
+                        .then(|| Check::quoting(code, GuardKind::Authorization, marker.owner, quote).into()),
+                );
                 self.of_parameters(provider, depth + 1);
                 let hop = Hop::to(provider, EdgeKind::Binding).wired_at(call.place()).detailed("dependency");
                 self.acts.push(class.map_or(hop.clone(), |class| hop.on(class)).into());

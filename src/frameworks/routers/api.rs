@@ -89,7 +89,9 @@ impl RouterApi {
             has_own_names: false,
             types: &[],
             default_router: "",
-            served_by: |_, _, _| None, wraps_earlier_routes: false, is_order_free: false,
+            served_by: |_, _, _| None,
+            wraps_earlier_routes: false,
+            is_order_free: false,
         }
     }
 }

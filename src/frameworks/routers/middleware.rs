@@ -6,10 +6,9 @@ use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::{Entry, Handler};
 use crate::frameworks::paths::Coverage;
 use crate::frameworks::values::{Frame, Value};
-use crate::frameworks::{handlers, schemas};
-use crate::link::Def;
+use crate::frameworks::{guards, handlers, schemas};
 use crate::model::Family;
-use crate::model::facts::{Literal, Node};
+use crate::model::facts::Node;
 use crate::model::index::EdgeKind;
 use crate::model::summary::{Certainty, GuardKind};
 
@@ -22,14 +21,26 @@ impl Routers<'_> {
         let code = self.code;
         let over = Routers::over(uses, entry);
         let mut around = Around::default();
-        for (height, link) in entry.chain.iter().enumerate().rev().filter_map(|(height, &link)| Some((height, code.call(link)?))) {
+        for (height, link) in
+            entry.chain.iter().enumerate().rev().filter_map(|(height, &link)| Some((height, code.call(link)?)))
+        {
             let is_group = self.api.groups.iter().any(|(group, _)| *group == link.name());
-            let takes_middleware = is_group || (height == 0 && self.api.routes.iter().any(|route| route.name == link.name() && route.handler == HandlerAt::Last));
-            let is_own_code = |&at: &Expr| (height == 0 && Some(at) == HandlerAt::Last.of(&link)) || (is_group && matches!(code.node(at), Node::Lambda(_)));
+            let takes_middleware = is_group
+                || (height == 0
+                    && self
+                        .api
+                        .routes
+                        .iter()
+                        .any(|route| route.name == link.name() && route.handler == HandlerAt::Last));
+            let is_own_code = |&at: &Expr| {
+                (height == 0 && Some(at) == HandlerAt::Last.of(&link))
+                    || (is_group && matches!(code.node(at), Node::Lambda(_)))
+            };
             for layer in link.arguments.positional().filter(|at| takes_middleware && !is_own_code(at)) {
                 around.before.extend(self.layer(&link, layer, &Certainty::Sure, of_library));
             }
-            let mut own: Vec<&&Attachment> = over.iter().filter(|attachment| attachment.height_over(entry) == Some(height)).collect();
+            let mut own: Vec<&&Attachment> =
+                over.iter().filter(|attachment| attachment.height_over(entry) == Some(height)).collect();
             if self.api.wraps_earlier_routes {
                 own.reverse();
             }
@@ -42,8 +53,13 @@ impl Routers<'_> {
     fn add_used(&self, attachment: &Attachment, entry: &Entry, of_library: OfLibrary, around: &mut Around) {
         let code = self.code;
         let Some(call) = code.call(attachment.at) else { return };
-        let paths = call.arguments.at(0).map(|first| code.value(first)).filter(|first| first.items().iter().all(|item| matches!(item, Value::Text(_))));
-        let coverage = paths.map_or(Some(Coverage::All), |paths| paths.texts().iter().map(|path| attachment.covers(entry, path)).max());
+        let paths = call
+            .arguments
+            .at(0)
+            .map(|first| code.value(first))
+            .filter(|first| first.items().iter().all(|item| matches!(item, Value::Text(_))));
+        let coverage = paths
+            .map_or(Some(Coverage::All), |paths| paths.texts().iter().map(|path| attachment.covers(entry, path)).max());
         let certainty = match coverage {
             Some(Coverage::All) => code.certainty_of(call.at),
             Some(Coverage::Some) => Certainty::Possible,
@@ -51,10 +67,18 @@ impl Routers<'_> {
         };
         let is_earlier = entry.chain.contains(&call.at) || attachment.precedes(code, entry);
         for layer in call.arguments.positional() {
-            let on_error = handlers::given_to(code, layer, &call).filter(|&handler| self.api.family == Family::Script && parameter_count(code, handler) == 4);
+            let on_error = handlers::given_to(code, layer, &call)
+                .filter(|&handler| self.api.family == Family::Script && parameter_count(code, handler) == 4);
             match on_error {
-                Some(handler) if !is_earlier => around.after.push(Hop::to_handler(handler, EdgeKind::ExceptionHandler).wired_at(call.place()).with(weaker(&certainty, &Certainty::Possible)).into()),
-                None if is_earlier != self.api.wraps_earlier_routes || self.api.is_order_free => around.before.extend(self.layer(&call, layer, &certainty, of_library)),
+                Some(handler) if !is_earlier => around.after.push(
+                    Hop::to_handler(handler, EdgeKind::ExceptionHandler)
+                        .wired_at(call.place())
+                        .with(weaker(&certainty, &Certainty::Possible))
+                        .into(),
+                ),
+                None if is_earlier != self.api.wraps_earlier_routes || self.api.is_order_free => {
+                    around.before.extend(self.layer(&call, layer, &certainty, of_library))
+                }
                 _ => {}
             }
         }
@@ -64,26 +88,45 @@ impl Routers<'_> {
     fn layer(&self, registration: &Call, at: Expr, certainty: &Certainty, of_library: OfLibrary) -> Vec<Act> {
         let code = self.code;
         if let Node::Collection { items, .. } = code.node(at) {
-            return code.list(at.owner, items).flat_map(|item| self.layer(registration, item, certainty, of_library)).collect();
+            return code
+                .list(at.owner, items)
+                .flat_map(|item| self.layer(registration, item, certainty, of_library))
+                .collect();
         }
-        if code.solve(|evaluator| self.router(evaluator, at, &Frame::default(), 0).filter(|router| !router.chain.is_empty()).map(|_| ())).pop().is_some() {
+        if code
+            .solve(|evaluator| {
+                self.router(evaluator, at, &Frame::default(), 0).filter(|router| !router.chain.is_empty()).map(|_| ())
+            })
+            .pop()
+            .is_some()
+        {
             return Vec::new();
         }
         let made = match code.value(at) {
             Value::Made(made, _) if code.call(at).is_none() => code.call(made),
             _ => code.call(at),
         };
-        let mut acts = made.filter(|call| call.site.targets().is_empty()).map(|call| of_library(&call)).unwrap_or_default();
+        let mut acts =
+            made.filter(|call| call.site.targets().is_empty()).map(|call| of_library(&call)).unwrap_or_default();
         acts.extend(schemas::of_value(code, at));
         match handlers::given_to(code, at, registration) {
             Some(handler) => {
                 let quote = code.program.facts(at.owner).span(at.node);
-                let is_guard = matches!(handler, Handler::Def(def) if refuses_strangers(code, def, 1));
-                acts.extend(is_guard.then(|| Check::quoting(code, GuardKind::Authorization, at.owner, vec![quote]).into()));
-                acts.push(Hop::to_handler(handler, EdgeKind::Middleware).wired_at(code.place(at)).with(certainty.clone()).into());
+                let is_guard = matches!(handler, Handler::Def(def) if guards::refuses_strangers(code, def, 1));
+                acts.extend(
+                    is_guard.then(|| Check::quoting(code, GuardKind::Authorization, at.owner, vec![quote]).into()),
+                );
+                acts.push(
+                    Hop::to_handler(handler, EdgeKind::Middleware)
+                        .wired_at(code.place(at))
+                        .with(certainty.clone())
+                        .into(),
+                );
             }
             None if acts.is_empty() => {
-                let name = code.call(at).map(|call| call.name()).or(code.simple_word(at).filter(|_| !code.resolver.library_path(code.ty(at)).is_empty() && !matches!(code.value(at), Value::Text(_))));
+                let name = code.call(at).map(|call| call.name()).or(code.simple_word(at).filter(|_| {
+                    !code.resolver.library_path(code.ty(at)).is_empty() && !matches!(code.value(at), Value::Text(_))
+                }));
                 acts.extend(name.map(|name| Act::Note(format!("middleware {name}"), Some(code.place(at)))));
             }
             None => {}
@@ -100,17 +143,9 @@ fn join_notes(later: &mut Act, earlier: &mut Act) -> bool {
 
 fn parameter_count(code: &Code, handler: Handler) -> usize {
     match handler {
-        Handler::Lambda { owner, node, .. } if let Node::Lambda(lambda) = code.program.facts(owner)[node] => code.program.facts(owner)[lambda].parameters.len(),
+        Handler::Lambda { owner, node, .. } if let Node::Lambda(lambda) = code.program.facts(owner)[node] => {
+            code.program.facts(owner)[lambda].parameters.len()
+        }
         _ => code.program[handler.def()].parameters.len(),
     }
-}
-
-/// Whether a function, or one that it calls, can answer with 401 or 403.
-fn refuses_strangers(code: &Code, function: Def, depth: u32) -> bool {
-    let is_refusal = |at: Expr| {
-        let word = code.simple_word(at).unwrap_or_default().to_ascii_lowercase();
-        matches!(code.node(at), Node::Literal(Literal::Integer(401 | 403))) || word.ends_with("unauthorized") || word.ends_with("forbidden")
-    };
-    let mut called = code.sites_of(function).filter(|_| depth > 0).flat_map(|site| site.targets()).filter(|&&target| code.program[target].kind.is_callable());
-    code.body(function).is_some_and(|body| code.inside(body).any(is_refusal)) || called.any(|&target| refuses_strangers(code, target, depth - 1))
 }

@@ -10,7 +10,11 @@ use crate::model::Family;
 pub const FRAMEWORK: &str = "express";
 
 static API: RouterApi = RouterApi {
-    makers: &[Maker::application("express", "express"), Maker::application("express", "default"), Maker::router("express", "Router", None)],
+    makers: &[
+        Maker::application("express", "express"),
+        Maker::application("express", "default"),
+        Maker::router("express", "Router", None),
+    ],
     groups: &[("route", Slot(0, ""))],
     route_group: "route",
     mounts: &[Mount { name: "use", router: HandlerAt::Last, prefix: Slot(0, ""), replaces_prefix: false }],

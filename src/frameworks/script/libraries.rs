@@ -3,7 +3,8 @@
 use crate::frameworks::effects::{Does, Row};
 use crate::model::summary::EffectKind::{Cache, File, Mail};
 
-const DRIVERS: &[&str] = &["pg", "mysql", "mysql2", "mysql2/promise", "mssql", "sqlite3", "better-sqlite3", "sequelize", "knex", "typeorm"];
+const DRIVERS: &[&str] =
+    &["pg", "mysql", "mysql2", "mysql2/promise", "mssql", "sqlite3", "better-sqlite3", "sequelize", "knex", "typeorm"];
 const FILES: &[&str] = &["fs", "node:fs", "fs/promises", "node:fs/promises", "fs-extra"];
 
 pub static TABLE: &[Row] = &[
@@ -15,6 +16,25 @@ pub static TABLE: &[Row] = &[
     Row::new(&["amqplib"], &["sendToQueue"], Does::Send("rabbit", 0)),
     Row::new(&["amqplib"], &["publish"], Does::Send("rabbit", 1)),
     Row::new(&["ClientProxy", "ClientKafka"], &["send", "emit"], Does::Send("pattern", 0)),
-    Row::new(FILES, &["readFile*", "writeFile*", "appendFile*", "unlink*", "rm", "rmSync", "rename*", "copyFile*", "createReadStream", "createWriteStream"], Does::On(File, 0)),
-    Row::new(&["redis", "ioredis", "cache-manager", "@nestjs/cache-manager", "node-cache"], &["get", "set*", "del", "incr*", "expire", "hget*", "hset", "wrap"], Does::Just(Cache)),
+    Row::new(
+        FILES,
+        &[
+            "readFile*",
+            "writeFile*",
+            "appendFile*",
+            "unlink*",
+            "rm",
+            "rmSync",
+            "rename*",
+            "copyFile*",
+            "createReadStream",
+            "createWriteStream",
+        ],
+        Does::On(File, 0),
+    ),
+    Row::new(
+        &["redis", "ioredis", "cache-manager", "@nestjs/cache-manager", "node-cache"],
+        &["get", "set*", "del", "incr*", "expire", "hget*", "hset", "wrap"],
+        Does::Just(Cache),
+    ),
 ];

@@ -26,7 +26,13 @@ pub struct Script<'a> {
 
 impl<'a> Script<'a> {
     pub fn new(code: &'a Code<'a>) -> Script<'a> {
-        Script { code, express: express::Express::new(code), nest: nest::Nest::new(code), strategies: passport::Strategies::find(code), data: data::Data::new(code) }
+        Script {
+            code,
+            express: express::Express::new(code),
+            nest: nest::Nest::new(code),
+            strategies: passport::Strategies::find(code),
+            data: data::Data::new(code),
+        }
     }
 }
 

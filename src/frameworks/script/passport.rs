@@ -21,8 +21,13 @@ fn default_name(path: &str) -> Option<String> {
 
 /// The call that a class extends, as in `extends AuthGuard("jwt")`.
 pub fn computed_base<'a>(code: &'a Code<'a>, class: Def, called: &str) -> Option<Call<'a>> {
-    let bases = code.lineage(class).into_iter().flat_map(|owner| code.program[owner].supertypes.iter().map(move |&base| (owner, base)));
-    let calls = bases.filter_map(|(owner, base)| if let TypeRef::Of(node) = code.program.facts(owner)[base] { code.call(Expr { owner, node }) } else { None });
+    let bases = code
+        .lineage(class)
+        .into_iter()
+        .flat_map(|owner| code.program[owner].supertypes.iter().map(move |&base| (owner, base)));
+    let calls = bases.filter_map(|(owner, base)| {
+        if let TypeRef::Of(node) = code.program.facts(owner)[base] { code.call(Expr { owner, node }) } else { None }
+    });
     calls.into_iter().find(|call| call.name() == called)
 }
 
@@ -31,17 +36,34 @@ impl Strategies {
         let used = |call: Call| {
             let Value::Made(made, _) = code.value(call.arguments.positional().next_back()?) else { return None };
             let strategy = code.call(made)?;
-            let name = call.arguments.at(1).and_then(|_| code.value(call.arguments.at(0)?).known_text()).or_else(|| default_name(&strategy.path()))?;
+            let name = call
+                .arguments
+                .at(1)
+                .and_then(|_| code.value(call.arguments.at(0)?).known_text())
+                .or_else(|| default_name(&strategy.path()))?;
             let verify = handlers::given_to(code, strategy.arguments.positional().next_back()?, &call)?;
             Some((name, Hop::to_handler(verify, EdgeKind::Hook).wired_at(call.place())))
         };
         let of_nest = |class: Def| {
             let base = computed_base(code, class, "PassportStrategy")?;
-            let name = base.arguments.at(1).map(|name| code.text(name)).or_else(|| default_name(&code.resolver.library_path(code.ty(base.arguments.at(0)?))))?;
-            Some((name, code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Hook)?.wired_at(base.place())))
+            let name = base
+                .arguments
+                .at(1)
+                .map(|name| code.text(name))
+                .or_else(|| default_name(&code.resolver.library_path(code.ty(base.arguments.at(0)?))))?;
+            Some((
+                name,
+                code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Hook)?.wired_at(base.place()),
+            ))
         };
-        let uses = code.library_calls(Family::Script, "use").filter(|call| call.path().starts_with("passport") && !code.is_test(call.at.owner));
-        Strategies(uses.filter_map(used).chain(code.types(Family::Script).filter(|&class| !code.is_test(class)).filter_map(of_nest)).collect())
+        let uses = code
+            .library_calls(Family::Script, "use")
+            .filter(|call| call.path().starts_with("passport") && !code.is_test(call.at.owner));
+        Strategies(
+            uses.filter_map(used)
+                .chain(code.types(Family::Script).filter(|&class| !code.is_test(class)).filter_map(of_nest))
+                .collect(),
+        )
     }
 
     pub fn handlers(&self) -> impl Iterator<Item = Handler> {
@@ -51,7 +73,8 @@ impl Strategies {
     /// The strategies that an argument names. With none it is the only one that there is.
     pub fn named(&self, code: &Code, names: Option<Expr>) -> Vec<Act> {
         let wanted = code.texts(names);
-        let fitting = self.0.iter().filter(|(name, _)| wanted.contains(name) || (wanted.is_empty() && self.0.len() == 1));
+        let fitting =
+            self.0.iter().filter(|(name, _)| wanted.contains(name) || (wanted.is_empty() && self.0.len() == 1));
         fitting.map(|(name, hop)| hop.clone().detailed(format!("strategy {name}")).into()).collect()
     }
 
@@ -60,7 +83,8 @@ impl Strategies {
         if call.name() != "authenticate" || !call.path().starts_with("passport") {
             return Vec::new();
         }
-        let has_callback = call.arguments.positional().skip(1).any(|argument| handlers::given_to(code, argument, call).is_some());
+        let has_callback =
+            call.arguments.positional().skip(1).any(|argument| handlers::given_to(code, argument, call).is_some());
         let guard = (!has_callback).then(|| Check::last_link(code, GuardKind::Authorization, call).into());
         self.named(code, call.arguments.at(0)).into_iter().chain(guard).collect()
     }

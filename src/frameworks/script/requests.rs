@@ -19,17 +19,29 @@ pub fn of_call(situation: &Situation, call: &Call) -> Option<Act> {
         written.map_or("GET".to_owned(), |method| situation.text(method).to_uppercase())
     };
     let has_method = |options: &Expr| code.written_field(*options, name("method")).is_some();
-    let described = call.arguments.positional().filter(|options| has_method(options) || call.name() == "axios").find_map(|options| Some((options, code.written_field(options, name("url"))?)));
+    let described = call
+        .arguments
+        .positional()
+        .filter(|options| has_method(options) || call.name() == "axios")
+        .find_map(|options| Some((options, code.written_field(options, name("url"))?)));
     let (method, url, is_whole) = match described {
         // A generated client adds a base address of its own.
         Some((options, url)) => (method_in(Some(options)), url, call.site.targets().is_empty()),
-        None if call.name() == "fetch" && call.site.targets().is_empty() => (method_in(call.arguments.at(1)), call.arguments.at(0)?, true),
-        None if is_call_of(situation, call, CLIENTS, &VERBS) => (call.name().to_uppercase(), call.arguments.at(0)?, true),
+        None if call.name() == "fetch" && call.site.targets().is_empty() => {
+            (method_in(call.arguments.at(1)), call.arguments.at(0)?, true)
+        }
+        None if is_call_of(situation, call, CLIENTS, &VERBS) => {
+            (call.name().to_uppercase(), call.arguments.at(0)?, true)
+        }
         None => return None,
     };
     let url = situation.text(url);
     let base = if is_whole { base_address(situation, call) } else { UNKNOWN.to_owned() };
-    let url = if base.is_empty() || url.contains("://") { url } else { format!("{}/{}", base.trim_end_matches('/'), url.trim_start_matches('/')) };
+    let url = if base.is_empty() || url.contains("://") {
+        url
+    } else {
+        format!("{}/{}", base.trim_end_matches('/'), url.trim_start_matches('/'))
+    };
     Some(Act::effect(EffectKind::Http, format!("{method} {url}")))
 }
 

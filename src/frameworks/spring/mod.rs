@@ -156,7 +156,7 @@ impl Framework for Spring<'_> {
 
     fn has_proxy(&self, application: Def, method: Def) -> bool {
         let context = super::Context::plain(application);
-        let around = self.proxy(&Situation { code: self.code, framework: None, def: method, context: &context });
+        let around = self.proxy(&Situation::new(self.code, None, method, &context));
         !around.before.is_empty() || !around.after.is_empty()
     }
 

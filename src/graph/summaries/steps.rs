@@ -34,7 +34,7 @@ impl<'a> StepWriter<'a> {
     fn new(project: &'a Project<'a>, def: Def, context: &'a Context, instance: Instance) -> StepWriter<'a> {
         StepWriter {
             project,
-            situation: Situation { code: project.wiring.code, framework: project.wiring.framework(def), def, context },
+            situation: Situation::new(project.wiring.code, project.wiring.framework(def), def, context),
             framework: project.wiring.framework(def),
             facts: project.program.facts(def),
             sites: FxHashMap::default(),

@@ -19,7 +19,11 @@ pub struct Data {
 
 impl Data {
     pub fn new(code: &Code) -> Data {
-        Data { entities: typeorm::entities(code), prisma: prisma::Schema::read(code), mongoose: mongoose::Models::find(code) }
+        Data {
+            entities: typeorm::entities(code),
+            prisma: prisma::Schema::read(code),
+            mongoose: mongoose::Models::find(code),
+        }
     }
 
     pub fn handlers(&self) -> impl Iterator<Item = Handler> {

@@ -19,7 +19,8 @@ pub struct Nest {
 
 /// The calls of a name that set up the application which `def` is in.
 fn setup_calls<'a>(code: &'a Code<'a>, def: Def, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
-    code.library_calls(Family::Script, called).filter(move |call| !code.is_test(call.at.owner) && code.program.can_see(call.at.owner, def))
+    code.library_calls(Family::Script, called)
+        .filter(move |call| !code.is_test(call.at.owner) && code.program.can_see(call.at.owner, def))
 }
 
 fn decorator<'a>(code: &'a Code<'a>, def: Def, names: &[&str]) -> Option<Annotation<'a>> {
@@ -36,21 +37,35 @@ impl Nest {
         for class in code.concrete_types(Family::Script).filter(|&class| self.modules.may_serve(class)) {
             let Some(controller) = decorator(code, class, &["Controller"]) else { continue };
             let option = |key: &str| code.written_field(controller.value()?, name(key));
-            let stated = option("path").or(controller.value().filter(|&value| !matches!(code.value(value), Value::Made(..))));
+            let stated =
+                option("path").or(controller.value().filter(|&value| !matches!(code.value(value), Value::Made(..))));
             let mounted = self.modules.path_of(code, class);
             for handler in code.methods(class) {
-                let Some(mapping) = code.with_bases(handler).find_map(|method| decorator(code, method, MAPPINGS)) else { continue };
+                let Some(mapping) = code.with_bases(handler).find_map(|method| decorator(code, method, MAPPINGS))
+                else {
+                    continue;
+                };
                 let method = match mapping.name {
                     "All" => ANY_METHOD,
                     "Sse" => "GET",
                     verb => verb,
                 };
-                let version = decorator(code, handler, &["Version"]).and_then(|version| version.value()).or_else(|| option("version"));
-                for (prefix, tail) in paths(code, stated).iter().flat_map(|prefix| paths(code, mapping.value()).into_iter().map(move |tail| (prefix, tail))) {
+                let version = decorator(code, handler, &["Version"])
+                    .and_then(|version| version.value())
+                    .or_else(|| option("version"));
+                for (prefix, tail) in paths(code, stated)
+                    .iter()
+                    .flat_map(|prefix| paths(code, mapping.value()).into_iter().map(move |tail| (prefix, tail)))
+                {
                     let own = join_path([mounted.as_str(), prefix, &tail]);
                     for version in versions(code, class, version) {
-                        let path = join_path([global_prefix(code, class, &own).as_str(), &version, own.trim_matches('/')]);
-                        entries.push(Entry { class: Some(class), application: class, ..Entry::http(FRAMEWORK, handler, code.place_of(handler), method, path) });
+                        let path =
+                            join_path([global_prefix(code, class, &own).as_str(), &version, own.trim_matches('/')]);
+                        entries.push(Entry {
+                            class: Some(class),
+                            application: class,
+                            ..Entry::http(FRAMEWORK, handler, code.place_of(handler), method, path)
+                        });
                     }
                 }
             }
@@ -66,9 +81,16 @@ fn paths(code: &Code, written: Option<Expr>) -> Vec<String> {
 /// The prefix of the application, unless it leaves this path out.
 fn global_prefix(code: &Code, class: Def, path: &str) -> String {
     let Some(call) = setup_calls(code, class, "setGlobalPrefix").next() else { return String::new() };
-    let excluded = call.arguments.at(1).and_then(|options| code.written_field(options, name("exclude"))).map(|list| code.value(list)).unwrap_or(Value::List(Vec::new()));
-    let pattern = |item: &Value| if let Value::Made(..) = item { code.field_of(item, name("path")).text() } else { item.text() };
-    let is_excluded = excluded.items().iter().any(|item| covers(&pattern(item).replace("(.*)", "**"), path) == Coverage::All);
+    let excluded = call
+        .arguments
+        .at(1)
+        .and_then(|options| code.written_field(options, name("exclude")))
+        .map(|list| code.value(list))
+        .unwrap_or(Value::List(Vec::new()));
+    let pattern =
+        |item: &Value| if let Value::Made(..) = item { code.field_of(item, name("path")).text() } else { item.text() };
+    let is_excluded =
+        excluded.items().iter().any(|item| covers(&pattern(item).replace("(.*)", "**"), path) == Coverage::All);
     call.arguments.at(0).filter(|_| !is_excluded).map(|prefix| code.text(prefix)).unwrap_or_default()
 }
 
@@ -77,8 +99,12 @@ fn versions(code: &Code, class: Def, stated: Option<Expr>) -> Vec<String> {
     let call = setup_calls(code, class, "enableVersioning").next();
     let option = |key: &str| code.written_field(call?.arguments.at(0)?, name(key));
     let is_in_path = call.is_some() && option("type").is_none_or(|kind| code.value(kind).word() == "URI");
-    let Some(versions) = stated.or_else(|| option("defaultVersion")).filter(|_| is_in_path) else { return vec![String::new()] };
+    let Some(versions) = stated.or_else(|| option("defaultVersion")).filter(|_| is_in_path) else {
+        return vec![String::new()];
+    };
     let prefix = option("prefix").map_or("v".to_owned(), |prefix| code.text(prefix).replace("false", ""));
-    let segment = |version: &Value| if version.word() == "VERSION_NEUTRAL" { String::new() } else { format!("{prefix}{}", version.text()) };
+    let segment = |version: &Value| {
+        if version.word() == "VERSION_NEUTRAL" { String::new() } else { format!("{prefix}{}", version.text()) }
+    };
     code.value(versions).items().iter().map(segment).collect()
 }

@@ -57,18 +57,28 @@ fn items(code: &Code, at: Expr, certainty: &Certainty, depth: u32) -> Vec<(Expr,
     let inner = |at: Expr, certainty: &Certainty| items(code, at, certainty, depth + 1);
     match (code.node(at), code.meaning(at)) {
         _ if depth > MAX_DEPTH => Vec::new(),
-        (Node::Collection { items, .. }, _) => code.list(at.owner, items).flat_map(|item| inner(item, certainty)).collect(),
+        (Node::Collection { items, .. }, _) => {
+            code.list(at.owner, items).flat_map(|item| inner(item, certainty)).collect()
+        }
         (Node::Spread(list), _) => inner(at.with(list), certainty),
         (Node::If { condition, then, otherwise: Some(otherwise) }, _) => {
-            let subject = code.inside(at.with(condition)).find_map(|part| code.member_name(part)).unwrap_or("another setting");
+            let subject =
+                code.inside(at.with(condition)).find_map(|part| code.member_name(part)).unwrap_or("another setting");
             let (if_true, if_false) = match code.value(at.with(condition)) {
                 Value::Bool(true) => (Certainty::Sure, Certainty::Otherwise(format!("not {subject}"))),
                 Value::Bool(false) => (Certainty::Otherwise(subject.to_owned()), Certainty::Sure),
                 _ => (Certainty::Possible, Certainty::Possible),
             };
-            [(then, if_true), (otherwise, if_false)].into_iter().flat_map(|(branch, own)| inner(at.with(branch), &weaker(certainty, &own))).collect()
+            [(then, if_true), (otherwise, if_false)]
+                .into_iter()
+                .flat_map(|(branch, own)| inner(at.with(branch), &weaker(certainty, &own)))
+                .collect()
         }
-        (_, Meaning::Def(variable)) if let Some(value) = code.body(variable).filter(|_| code.program[variable].kind.is_value()) => inner(value, certainty),
+        (_, Meaning::Def(variable))
+            if let Some(value) = code.body(variable).filter(|_| code.program[variable].kind.is_value()) =>
+        {
+            inner(value, certainty)
+        }
         _ => vec![(at, certainty.clone())],
     }
 }
@@ -76,20 +86,47 @@ fn items(code: &Code, at: Expr, certainty: &Certainty, depth: u32) -> Vec<(Expr,
 impl Module {
     /// Takes in the object of `@Module`, or one that a `forRoot` returns.
     fn read(&mut self, code: &Code, description: Expr) {
-        let listed = |key: &str| code.written_field(description, name(key)).map(|list| items(code, list, &Certainty::Sure, 0)).unwrap_or_default();
+        let listed = |key: &str| {
+            code.written_field(description, name(key))
+                .map(|list| items(code, list, &Certainty::Sure, 0))
+                .unwrap_or_default()
+        };
         // `Other.forRoot(…)` and `forwardRef(() => Other)` name their module first.
-        let module_in = |at: Expr| code.inside(at).find_map(|part| code.own_class(code.ty(part)).filter(|&class| code.annotation(class, &["Module"]).is_some()));
-        self.imports.extend(listed("imports").into_iter().filter_map(|(at, certainty)| Some((module_in(at)?, certainty))));
+        let module_in = |at: Expr| {
+            code.inside(at).find_map(|part| {
+                code.own_class(code.ty(part)).filter(|&class| code.annotation(class, &["Module"]).is_some())
+            })
+        };
+        self.imports
+            .extend(listed("imports").into_iter().filter_map(|(at, certainty)| Some((module_in(at)?, certainty))));
         self.controllers.extend(listed("controllers").into_iter().flat_map(|(at, _)| code.classes(at)));
         for (at, certainty) in listed("providers") {
             let field = |key: &str| code.written_field(at, name(key));
             let provided = field("provide").unwrap_or(at);
-            let made = || field("useFactory").or(field("useValue")).into_iter().flat_map(|maker| code.inside(maker)).filter(|&part| matches!(code.node(part), Node::New { .. }));
+            let made = || {
+                field("useFactory")
+                    .or(field("useValue"))
+                    .into_iter()
+                    .flat_map(|maker| code.inside(maker))
+                    .filter(|&part| matches!(code.node(part), Node::New { .. }))
+            };
             let stated = field("useClass").or(field("useExisting")).or(Some(at).filter(|_| provided == at));
-            let choices = stated.map_or_else(|| made().map(|new| (new, weaker(&certainty, &Certainty::Possible))).collect(), |class| items(code, class, &certainty, 0));
-            let provider = |at: Expr, class: Option<Def>, certainty: Certainty| Provider { token: token(code, provided), class, certainty, at };
+            let choices = stated.map_or_else(
+                || made().map(|new| (new, weaker(&certainty, &Certainty::Possible))).collect(),
+                |class| items(code, class, &certainty, 0),
+            );
+            let provider = |at: Expr, class: Option<Def>, certainty: Certainty| Provider {
+                token: token(code, provided),
+                class,
+                certainty,
+                at,
+            };
             self.providers.extend(choices.is_empty().then(|| provider(at, None, certainty.clone())));
-            self.providers.extend(choices.into_iter().map(|(class, certainty)| provider(class, code.own_class(code.ty(class)), certainty)));
+            self.providers.extend(
+                choices
+                    .into_iter()
+                    .map(|(class, certainty)| provider(class, code.own_class(code.ty(class)), certainty)),
+            );
         }
     }
 }
@@ -98,10 +135,18 @@ impl Modules {
     pub fn read(code: &Code) -> Modules {
         let mut all = Modules::default();
         for class in code.types(Family::Script).filter(|&class| !code.is_test(class)) {
-            let Some(description) = super::decorator(code, class, &["Module"]).and_then(|module| module.value()) else { continue };
-            let dynamic = code.methods(class).into_iter().filter_map(|method| code.body(method)).flat_map(|body| code.returned(body));
+            let Some(description) = super::decorator(code, class, &["Module"]).and_then(|module| module.value()) else {
+                continue;
+            };
+            let dynamic = code
+                .methods(class)
+                .into_iter()
+                .filter_map(|method| code.body(method))
+                .flat_map(|body| code.returned(body));
             let mut module = Module::default();
-            std::iter::once(description).chain(dynamic).for_each(|description| module.read(code, code.through_local(description)));
+            std::iter::once(description)
+                .chain(dynamic)
+                .for_each(|description| module.read(code, code.through_local(description)));
             all.modules.insert(class, module);
             all.order.push(class);
         }
@@ -113,7 +158,9 @@ impl Modules {
     }
 
     fn holders(&self, class: Def) -> impl Iterator<Item = Def> {
-        let holds = move |module: &Module| module.controllers.contains(&class) || module.providers.iter().any(|provider| provider.class == Some(class));
+        let holds = move |module: &Module| {
+            module.controllers.contains(&class) || module.providers.iter().any(|provider| provider.class == Some(class))
+        };
         self.order.iter().copied().filter(move |module| holds(&self.modules[module]))
     }
 
@@ -125,13 +172,18 @@ impl Modules {
     /// The providers of a token such as `APP_GUARD`.
     pub fn global(&self, word: &str) -> impl Iterator<Item = &Provider> {
         let token = Token::Word(word.to_owned());
-        self.order.iter().flat_map(|module| &self.modules[module].providers).filter(move |provider| provider.token == token)
+        self.order
+            .iter()
+            .flat_map(|module| &self.modules[module].providers)
+            .filter(move |provider| provider.token == token)
     }
 
     /// The path that `RouterModule.register` puts a controller's module under.
     pub fn path_of(&self, code: &Code, controller: Def) -> String {
-        let registrations = super::setup_calls(code, controller, "register").filter(|call| call.path().contains("RouterModule"));
-        let mut pending: Vec<(Expr, String)> = registrations.filter_map(|call| Some((call.arguments.at(0)?, String::new()))).collect();
+        let registrations =
+            super::setup_calls(code, controller, "register").filter(|call| call.path().contains("RouterModule"));
+        let mut pending: Vec<(Expr, String)> =
+            registrations.filter_map(|call| Some((call.arguments.at(0)?, String::new()))).collect();
         let holders: Vec<Def> = self.holders(controller).collect();
         for _ in 0..1_000 {
             let Some((list, outer)) = pending.pop() else { break };
@@ -149,10 +201,23 @@ impl Modules {
 
     /// The providers in the holder's module and in those that it imports, or else in any.
     pub fn provide(&self, code: &Code, injection: &Injection) -> Vec<Provided> {
-        let written = injection.annotations(code).into_iter().chain(injection.field.into_iter().flat_map(|field| code.parameter_annotations_of(field)));
-        let stated = written.filter(|decorator| decorator.name == "Inject").find_map(|inject| inject.value()).filter(|&stated| code.call(stated).is_none());
-        let Some(wanted) = stated.map(|stated| token(code, stated)).or(injection.ty.def().map(Token::Declared)) else { return Vec::new() };
-        let mut visible: Vec<(Def, Certainty)> = injection.holder.into_iter().flat_map(|holder| self.holders(holder)).map(|module| (module, Certainty::Sure)).collect();
+        let written = injection
+            .annotations(code)
+            .into_iter()
+            .chain(injection.field.into_iter().flat_map(|field| code.parameter_annotations_of(field)));
+        let stated = written
+            .filter(|decorator| decorator.name == "Inject")
+            .find_map(|inject| inject.value())
+            .filter(|&stated| code.call(stated).is_none());
+        let Some(wanted) = stated.map(|stated| token(code, stated)).or(injection.ty.def().map(Token::Declared)) else {
+            return Vec::new();
+        };
+        let mut visible: Vec<(Def, Certainty)> = injection
+            .holder
+            .into_iter()
+            .flat_map(|holder| self.holders(holder))
+            .map(|module| (module, Certainty::Sure))
+            .collect();
         let mut next = 0;
         while let Some((module, certainty)) = visible.get(next).cloned() {
             next += 1;
@@ -163,7 +228,13 @@ impl Modules {
             }
         }
         let providers_in = |modules: Vec<(Def, Certainty)>| -> Vec<(&Provider, Certainty)> {
-            let of_module = |(module, certainty): (Def, Certainty)| self.modules.get(&module).into_iter().flat_map(|module| &module.providers).map(move |provider| (provider, weaker(&certainty, &provider.certainty)));
+            let of_module = |(module, certainty): (Def, Certainty)| {
+                self.modules
+                    .get(&module)
+                    .into_iter()
+                    .flat_map(|module| &module.providers)
+                    .map(move |provider| (provider, weaker(&certainty, &provider.certainty)))
+            };
             modules.into_iter().flat_map(of_module).filter(|(provider, _)| provider.token == wanted).collect()
         };
         let mut found = providers_in(visible);
@@ -175,7 +246,13 @@ impl Modules {
         let active = found.iter().filter(|(_, certainty)| !matches!(certainty, Certainty::Otherwise(_))).count();
         let provided = |(provider, certainty): (&Provider, Certainty)| {
             let certainty = if active > 1 { weaker(&certainty, &Certainty::Possible) } else { certainty };
-            Some(Provided { class: code.resolver.own_type(provider.class?), certainty, place: Some(code.place(provider.at)), detail: String::new(), lambda: None })
+            Some(Provided {
+                class: code.resolver.own_type(provider.class?),
+                certainty,
+                place: Some(code.place(provider.at)),
+                detail: String::new(),
+                lambda: None,
+            })
         };
         found.into_iter().map(provided).collect::<Option<_>>().unwrap_or_default()
     }

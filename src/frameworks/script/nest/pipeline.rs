@@ -24,11 +24,21 @@ const PIPES: Stage = Stage("useGlobalPipes", "APP_PIPE", "UsePipes");
 const FILTERS: Stage = Stage("useGlobalFilters", "APP_FILTER", "UseFilters");
 
 static CLASS_VALIDATOR: Constraints = Constraints {
-    is_constraint: |decorator| decorator.path.starts_with("class-validator") && !matches!(decorator.name, "IsOptional" | "ValidateNested" | "ValidateIf" | "Allow"),
+    is_constraint: |decorator| {
+        decorator.path.starts_with("class-validator")
+            && !matches!(decorator.name, "IsOptional" | "ValidateNested" | "ValidateIf" | "Allow")
+    },
     cascade: Some("ValidateNested"),
     checker: |code, decorator| {
-        let classes = decorator.value().filter(|_| decorator.name == "Validate").into_iter().flat_map(|class| code.classes(class));
-        classes.filter_map(|class| code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Validator)).map(Act::from).collect()
+        let classes = decorator
+            .value()
+            .filter(|_| decorator.name == "Validate")
+            .into_iter()
+            .flat_map(|class| code.classes(class));
+        classes
+            .filter_map(|class| code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Validator))
+            .map(Act::from)
+            .collect()
     },
 };
 
@@ -36,7 +46,11 @@ impl Nest {
     /// The expressions that give a stage's enhancers: the application's, the class's, then the handler's.
     fn enhancers(&self, code: &Code, entry: &Entry, Stage(call, token, decorator): Stage) -> Vec<Expr> {
         let handler = entry.handler.def();
-        let provided = self.modules.global(token).filter(|provider| code.program.can_see(provider.at.owner, handler)).map(|provider| provider.at);
+        let provided = self
+            .modules
+            .global(token)
+            .filter(|provider| code.program.can_see(provider.at.owner, handler))
+            .map(|provider| provider.at);
         let global = setup_calls(code, handler, call).flat_map(|call| call.arguments.positional());
         let holders = entry.class.into_iter().flat_map(|class| code.lineage(class).into_iter().rev()).chain([handler]);
         let written = holders.flat_map(|holder| code.annotations(holder)).filter(|written| written.name == decorator);
@@ -44,46 +58,87 @@ impl Nest {
     }
 
     pub fn pipeline(&self, code: &Code, entry: &Entry, strategies: &Strategies) -> Around {
-        let hop = |at: Expr, method: &str, via: EdgeKind| Some(code.hop_into(code.resolver.own_type(class_of(code, at)?), &[method], via)?.wired_at(code.place(at)));
+        let hop = |at: Expr, method: &str, via: EdgeKind| {
+            Some(code.hop_into(code.resolver.own_type(class_of(code, at)?), &[method], via)?.wired_at(code.place(at)))
+        };
         let mut before = self.middleware(code, entry);
         for guard in self.enhancers(code, entry, GUARDS).into_iter().filter(|&guard| !is_waived(code, guard, entry)) {
-            before.push(Check::quoting(code, GuardKind::Authorization, guard.owner, vec![code.program.facts(guard.owner).span(guard.node)]).into());
+            before.push(
+                Check::quoting(
+                    code,
+                    GuardKind::Authorization,
+                    guard.owner,
+                    vec![code.program.facts(guard.owner).span(guard.node)],
+                )
+                .into(),
+            );
             before.extend(hop(guard, "canActivate", EdgeKind::Filter).map(Act::from));
-            let passport = code.call(guard).filter(|call| call.name() == "AuthGuard").or_else(|| computed_base(code, class_of(code, guard)?, "AuthGuard"));
+            let passport = code
+                .call(guard)
+                .filter(|call| call.name() == "AuthGuard")
+                .or_else(|| computed_base(code, class_of(code, guard)?, "AuthGuard"));
             before.extend(passport.into_iter().flat_map(|call| strategies.named(code, call.arguments.at(0))));
             before.extend(hop(guard, "handleRequest", EdgeKind::Hook).map(Act::from));
         }
-        before.extend(self.enhancers(code, entry, INTERCEPTORS).into_iter().filter_map(|at| hop(at, "intercept", EdgeKind::Filter)).map(Act::from));
+        before.extend(
+            self.enhancers(code, entry, INTERCEPTORS)
+                .into_iter()
+                .filter_map(|at| hop(at, "intercept", EdgeKind::Filter))
+                .map(Act::from),
+        );
         let (handler, pipes) = (entry.handler.def(), self.enhancers(code, entry, PIPES));
-        for (parameter, ty) in code.program[handler].parameters.iter().zip(&code.resolver.signature(handler).parameters) {
-            let sources = code.annotations_among(handler, &parameter.annotations).into_iter().filter(|source| matches!(source.name, "Body" | "Query" | "Param"));
+        for (parameter, ty) in code.program[handler].parameters.iter().zip(&code.resolver.signature(handler).parameters)
+        {
+            let sources = code
+                .annotations_among(handler, &parameter.annotations)
+                .into_iter()
+                .filter(|source| matches!(source.name, "Body" | "Query" | "Param"));
             for pipe in sources.flat_map(|source| pipes.iter().copied().chain(source.arguments.positional())) {
                 before.extend(hop(pipe, "transform", EdgeKind::Validator).map(Act::from));
                 match library_name(code, pipe) {
                     "ValidationPipe" => before.extend(CLASS_VALIDATOR.of_type(code, ty)),
-                    name if name.starts_with("Parse") => before.push(Check::quoting(code, GuardKind::Validation, handler, vec![parameter.span]).into()),
+                    name if name.starts_with("Parse") => {
+                        before.push(Check::quoting(code, GuardKind::Validation, handler, vec![parameter.span]).into())
+                    }
                     _ => {}
                 }
             }
         }
-        let filters = self.enhancers(code, entry, FILTERS).into_iter().rev().filter_map(|at| hop(at, "catch", EdgeKind::ExceptionHandler));
+        let filters = self
+            .enhancers(code, entry, FILTERS)
+            .into_iter()
+            .rev()
+            .filter_map(|at| hop(at, "catch", EdgeKind::ExceptionHandler));
         Around { before, after: filters.map(|hop| hop.with(Certainty::Possible).into()).collect() }
     }
 
     /// `consumer.apply(A, B).exclude(…).forRoutes(…)` in any module.
     fn middleware(&self, code: &Code, entry: &Entry) -> Vec<Act> {
-        let configurations = self.modules.classes().iter().filter(|&&module| code.program.can_see(module, entry.handler.def())).filter_map(|&module| code.body(code.method(module, &["configure"])?));
+        let configurations = self
+            .modules
+            .classes()
+            .iter()
+            .filter(|&&module| code.program.can_see(module, entry.handler.def()))
+            .filter_map(|&module| code.body(code.method(module, &["configure"])?));
         let mut acts = Vec::new();
-        for routes in configurations.flat_map(|body| code.calls_inside(body)).filter(|call| call.name() == "forRoutes") {
-            let earlier = || std::iter::successors(routes.receiver_call(), Call::receiver_call).take_while(|link| link.name() != "forRoutes");
+        for routes in configurations.flat_map(|body| code.calls_inside(body)).filter(|call| call.name() == "forRoutes")
+        {
+            let earlier = || {
+                std::iter::successors(routes.receiver_call(), Call::receiver_call)
+                    .take_while(|link| link.name() != "forRoutes")
+            };
             let is_named_by = |call: &Call| call.arguments.positional().any(|route| names_route(code, route, entry));
             let Some(apply) = earlier().find(|link| link.name() == "apply") else { continue };
             if !is_named_by(&routes) || earlier().any(|link| link.name() == "exclude" && is_named_by(&link)) {
                 continue;
             }
             for given in apply.arguments.positional() {
-                let of_class = class_of(code, given).and_then(|class| code.hop_into(code.resolver.own_type(class), &["use"], EdgeKind::Middleware));
-                let hop = of_class.or_else(|| handlers::given_to(code, given, &apply).map(|handler| Hop::to_handler(handler, EdgeKind::Middleware)));
+                let of_class = class_of(code, given)
+                    .and_then(|class| code.hop_into(code.resolver.own_type(class), &["use"], EdgeKind::Middleware));
+                let hop = of_class.or_else(|| {
+                    handlers::given_to(code, given, &apply)
+                        .map(|handler| Hop::to_handler(handler, EdgeKind::Middleware))
+                });
                 acts.extend(hop.map(|hop| hop.wired_at(apply.place()).into()));
             }
         }
@@ -110,7 +165,15 @@ fn names_route(code: &Code, written: Expr, entry: &Entry) -> bool {
         Value::Made(..) => (code.field_of(&value, name("path")).text(), code.field_of(&value, name("method")).word()),
         _ => (format!("{}/**", value.text()), "ALL".to_owned()),
     };
-    let segments = path.split('/').map(|segment| if segment.starts_with(':') { "*" } else if segment.contains('*') { "**" } else { segment });
+    let segments = path.split('/').map(|segment| {
+        if segment.starts_with(':') {
+            "*"
+        } else if segment.contains('*') {
+            "**"
+        } else {
+            segment
+        }
+    });
     // The global prefix and the version stand before it.
     let pattern = format!("**/{}", segments.collect::<Vec<_>>().join("/"));
     (method == "ALL" || method == route.method) && covers(&pattern, &route.path) == Coverage::All
@@ -119,13 +182,25 @@ fn names_route(code: &Code, written: Expr, entry: &Entry) -> bool {
 /// Whether a guard lets through what `@Public()` or its like marks, and this handler has that mark.
 fn is_waived(code: &Code, guard: Expr, entry: &Entry) -> bool {
     let marks = entry.class.into_iter().chain([entry.handler.def()]).flat_map(|holder| code.annotations(holder));
-    let is_flag = |mark: &Annotation| mark.name == "SetMetadata" && mark.arguments.at(1).is_some_and(|flag| matches!(code.value(flag), Value::Bool(true)));
-    let keys: Vec<String> = marks.filter(is_flag).filter_map(|mark| code.value(mark.arguments.at(0)?).known_text()).collect();
-    let Some(body) = class_of(code, guard).and_then(|class| code.body(code.method(class, &["canActivate"])?)) else { return false };
+    let is_flag = |mark: &Annotation| {
+        mark.name == "SetMetadata"
+            && mark.arguments.at(1).is_some_and(|flag| matches!(code.value(flag), Value::Bool(true)))
+    };
+    let keys: Vec<String> =
+        marks.filter(is_flag).filter_map(|mark| code.value(mark.arguments.at(0)?).known_text()).collect();
+    let Some(body) = class_of(code, guard).and_then(|class| code.body(code.method(class, &["canActivate"])?)) else {
+        return false;
+    };
     code.inside(body).any(|at| match code.node(at) {
         Node::If { condition, then, .. } => {
-            let asks = code.call(code.through_local(at.with(condition))).and_then(|read| read.arguments.at(0)).is_some_and(|key| keys.contains(&code.text(key)));
-            asks && code.returned(at.with(then)).into_iter().any(|answer| matches!(code.value(answer), Value::Bool(true)))
+            let asks = code
+                .call(code.through_local(at.with(condition)))
+                .and_then(|read| read.arguments.at(0))
+                .is_some_and(|key| keys.contains(&code.text(key)));
+            asks && code
+                .returned(at.with(then))
+                .into_iter()
+                .any(|answer| matches!(code.value(answer), Value::Bool(true)))
         }
         _ => false,
     })
