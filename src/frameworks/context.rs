@@ -109,7 +109,7 @@ impl<'a> Situation<'a> {
             {
                 self.concrete(&self.code.ty(at.with(value)).clone().or(self.code.ty(at).clone()))
             }
-            _ if self.code.ty(at).is_vague() => self.implied_type(at).unwrap_or_else(|| self.code.ty(at).clone()),
+            _ if self.code.is_untyped(at) => self.implied_type(at).unwrap_or_else(|| self.code.ty(at).clone()),
             _ => self.concrete(self.code.ty(at)),
         }
     }
@@ -125,10 +125,24 @@ impl<'a> Situation<'a> {
         ty
     }
 
+    /// What `self.model(…)` makes, where the field is declared as `type[T]` and the context gives `T`.
+    pub fn constructed_by_class_value(&self, call: Expr) -> Option<Ty> {
+        let code = self.code;
+        let (Outcome::Unresolved(GapReason::FunctionValue, _), Some(callee)) =
+            (&code.call(call)?.site.outcome, called_value(code, call))
+        else {
+            return None;
+        };
+        let Node::Member { object, name } = code.node(callee) else { return None };
+        let held = self.concrete(&code.resolver.member_type(code.ty(call.with(object)), name, call.owner)).instance();
+        code.own_class(&held).filter(|&class| code.method(class, &["__call__"]).is_none()).map(|_| held)
+    }
+
     fn work_out_type(&self, at: Expr) -> Option<Ty> {
         let code = self.code;
         self.framework?.type_of(self, at).or_else(|| match code.node(at) {
             Node::Name(_) => Some(code.through_local(at)).filter(|&value| value != at).map(|value| self.ty(value)),
+            Node::Call { .. } => self.constructed_by_class_value(at),
             Node::Unary { op: UnaryOp::Await, operand } => Some(self.ty(at.with(operand))),
             Node::Member { object, name } => {
                 let holder = Some(self.ty(at.with(object))).filter(|holder| holder != code.ty(at.with(object)))?;

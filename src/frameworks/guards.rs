@@ -3,9 +3,10 @@
 
 use super::act::Check;
 use super::code::{Call, Code, Expr};
-use crate::link::{Def, Ty};
+use crate::link::{Def, SiteKind, Ty};
 use crate::model::Span;
 use crate::model::facts::{BinaryOp, Collection, Literal, Node};
+use crate::model::index::UnitKind;
 use crate::model::summary::GuardKind;
 
 /// A guard that spans more lines than this is told by its condition alone.
@@ -54,7 +55,7 @@ const REJECTIONS: &[&str] = &[
     "panic!",
     "bail!",
     "AbortWithStatus",
-    "AbortWithStatusJSON",
+    "AbortWithStatusJSON", "AbortWithError",
 ];
 /// Members that tell whether validation found fault.
 const VERDICTS: &[&str] = &["hasErrors", "hasFieldErrors", "IsValid", "is_valid"];
@@ -278,6 +279,17 @@ pub fn refuses_strangers(code: &Code, function: Def, depth: u32) -> bool {
             || word.ends_with("unauthorized")
             || word.ends_with("forbidden")
     };
+    let held = code
+        .sites_of(function)
+        .filter(|site| site.kind == SiteKind::Reference)
+        .flat_map(|site| site.targets())
+        .filter_map(|&variable| code.body(variable));
+    if held
+        .filter(|value| code.program[value.owner].kind == UnitKind::Variable)
+        .any(|value| code.inside(value).any(is_refusal))
+    {
+        return true;
+    }
     let mut called = code
         .sites_of(function)
         .filter(|_| depth > 0)

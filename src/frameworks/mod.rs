@@ -17,6 +17,7 @@ mod entry;
 pub mod guards;
 mod handlers;
 mod mains;
+mod native;
 mod paths;
 mod python;
 mod reflection;
@@ -119,20 +120,20 @@ pub struct Wiring<'a> {
 impl<'a> Wiring<'a> {
     pub fn new(code: &'a Code<'a>) -> Wiring<'a> {
         use rayon::prelude::*;
-        let mut frameworks: Vec<(Family, Box<dyn Framework + 'a>)> = Vec::new();
-        let is_used = |family: Family| code.defs(family).next().is_some();
-        if is_used(Family::Java) {
-            frameworks.push((Family::Java, Box::new(spring::Spring::new(code))));
-        }
-        if is_used(Family::CSharp) {
-            frameworks.push((Family::CSharp, Box::new(aspnet::AspNet::new(code))));
-        }
-        if is_used(Family::Python) {
-            frameworks.push((Family::Python, Box::new(python::Python::new(code))));
-        }
-        if is_used(Family::Script) {
-            frameworks.push((Family::Script, Box::new(script::Script::new(code))));
-        }
+        let make = |family: Family| -> Option<Box<dyn Framework + 'a>> {
+            Some(match family {
+                Family::Java => Box::new(spring::Spring::new(code)),
+                Family::CSharp => Box::new(aspnet::AspNet::new(code)),
+                Family::Python => Box::new(python::Python::new(code)),
+                Family::Script => Box::new(script::Script::new(code)),
+                Family::Go => Box::new(native::Native::go(code)),
+                Family::Rust => Box::new(native::Native::rust(code)),
+                Family::C => return None,
+            })
+        };
+        let families = [Family::Java, Family::CSharp, Family::Python, Family::Script, Family::Go, Family::Rust];
+        let used = families.into_iter().filter(|&family| code.defs(family).next().is_some());
+        let frameworks: Vec<_> = used.filter_map(|family| Some((family, make(family)?))).collect();
         let settled =
             |entry: Entry| Entry { application: code.applications.anchor(code.program, entry.application), ..entry };
         let mut entries: Vec<(Entry, Around)> = Vec::new();

@@ -1,13 +1,20 @@
 //! Questions about types that containers and dispatchers ask.
 
-use super::code::Code;
+use super::code::{Code, Expr};
 use crate::link::{Def, Symbol, Ty, Want};
-use crate::model::name;
+use crate::model::{Family, name};
 
 impl Code<'_> {
     /// The project's own class or interface that a type is.
     pub fn own_class(&self, ty: &Ty) -> Option<Def> {
         ty.def().filter(|&class| !self.program.is_library(class))
+    }
+
+    /// Whether linking knows nothing of an expression's members. In Python, a name that is imported
+    /// from a library may be a value as well as a type.
+    pub fn is_untyped(&self, at: Expr) -> bool {
+        let ty = self.ty(at);
+        ty.is_vague() || (matches!(ty, Ty::Foreign(..)) && self.program.family(at.owner) == Family::Python)
     }
 
     /// Whether two types are the same but for their arguments. A library's go by their last name.

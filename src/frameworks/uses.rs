@@ -36,6 +36,8 @@ pub struct Uses {
     /// The calls that do not go to the project's own code, by the name that they call.
     outward: FxHashMap<Name, Vec<SiteId>>,
     callers: FxHashMap<Def, Vec<SiteId>>,
+    /// Where each function is handed on as a value.
+    handed: FxHashMap<Def, Vec<SiteId>>,
     files: Vec<OnceLock<FileUses>>,
 }
 
@@ -49,16 +51,18 @@ impl Uses {
     pub fn new(links: &[FileLinks], is_own: impl Fn(usize) -> bool) -> Uses {
         let mut uses = Uses {
             outward: FxHashMap::default(),
-            callers: FxHashMap::default(),
+            callers: FxHashMap::default(), handed: FxHashMap::default(),
             files: links.iter().map(|_| OnceLock::new()).collect(),
         };
         for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(file)) {
-            for (index, site) in links.sites.iter().enumerate().filter(|(_, site)| site.kind == SiteKind::Call) {
-                let id = (file as u32, index as u32);
-                if site.targets().is_empty() {
-                    uses.outward.entry(site.name).or_default().push(id);
-                }
-                site.targets().iter().for_each(|&target| uses.callers.entry(target).or_default().push(id));
+            for (index, site) in links.sites.iter().enumerate() {
+let id = (file as u32, index as u32);
+match (site.kind, site.targets()) {
+(SiteKind::Call, []) => uses.outward.entry(site.name).or_default().push(id),
+(SiteKind::Call, targets) => targets.iter().for_each(|&target| uses.callers.entry(target).or_default().push(id)),
+(SiteKind::Callback, [target]) => uses.handed.entry(*target).or_default().push(id),
+_ => {}
+}
             }
         }
         uses
@@ -117,6 +121,16 @@ impl<'a> Code<'a> {
     pub fn callers(&'a self, function: Def) -> impl Iterator<Item = Call<'a>> {
         let sites = self.with_bases(function).filter_map(|target| self.uses.callers.get(&target)).flatten();
         sites.filter_map(|&site| self.call_at(site))
+    }
+
+    /// The library calls outside tests that are given a function as an argument.
+    pub fn takers(&'a self, function: Def) -> impl Iterator<Item = Call<'a>> {
+        self.uses.handed.get(&function).into_iter().flatten().filter_map(|&(file, index)| {
+            let site = &self.links(Def::module(file)).sites[index as usize];
+            let given = Expr { owner: Def { file, decl: site.owner }, node: site.node };
+            let mut calls = self.sites_of(given.owner).filter(|site| site.targets().is_empty()).filter_map(|site| self.call(given.with(site.node)));
+            calls.find(|call| call.arguments.positional().any(|argument| argument == given)).filter(|_| !self.is_test(given.owner))
+        })
     }
 
     pub fn sites_of(&self, def: Def) -> impl Iterator<Item = &'a Site> + use<'a> {

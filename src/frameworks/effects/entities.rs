@@ -216,8 +216,10 @@ impl Entities {
         if self.0.is_empty() {
             return None;
         }
-        if site.kind == SiteKind::Call && (makes_object(code, at) || maps_object(code, at)) {
-            let how = if makes_object(code, at) { Touch::Made } else { Touch::Taken };
+        if site.kind == SiteKind::Call
+            && (makes_object(code, at) || maps_object(code, at) || situation.constructed_by_class_value(at).is_some())
+        {
+            let how = if maps_object(code, at) { Touch::Taken } else { Touch::Made };
             return self.of(&situation.ty(at)).map(|class| Act::Touch(self.entity(class), how));
         }
         if let Some(filled) = code.call_of(situation.def, site).and_then(|call| filled_by(code, &call)) {

@@ -2,10 +2,26 @@
 
 use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::Handler;
+use crate::link::Def;
 use crate::model::Family;
 
 /// The methods and handlers that an argument stands for, where it is not one plain handler.
-type ServedBy = fn(&Code, &Call, Expr) -> Option<Vec<(String, Handler)>>;
+type ServedBy = fn(&Code, &Call, Expr) -> Option<Vec<Served>>;
+
+/// One method and handler that a route call adds.
+pub struct Served {
+    pub method: String,
+    pub handler: Handler,
+    pub class: Option<Def>,
+    /// What the handler itself adds to the path.
+    pub path: String,
+}
+
+impl Served {
+    pub fn by(method: &str, handler: Handler) -> Served {
+        Served { method: method.to_owned(), handler, class: None, path: String::new() }
+    }
+}
 
 pub struct RouterApi {
     pub framework: &'static str,
@@ -15,9 +31,13 @@ pub struct RouterApi {
     pub wrappers: &'static [Maker],
     /// Methods that give a new router under their receiver, with the place of its prefix.
     pub groups: &'static [(&'static str, Slot)],
+    /// The groups among those that take a function which adds their routes.
+    pub nesting_groups: &'static [&'static str],
     /// The group among those whose methods take no path, as Express's `route` is.
     pub route_group: &'static str,
     pub mounts: &'static [Mount],
+    /// A library function that takes a prefix and a router, and so mounts it under that prefix.
+    pub prefix_stripper: &'static str,
     pub routes: &'static [RouteCall],
     /// Whether the names of its route calls are used by nothing else, so that a receiver that
     /// cannot be traced is a router all the same.
@@ -83,9 +103,8 @@ impl RouterApi {
             makers: &[],
             wrappers: &[],
             groups: &[],
-            route_group: "",
-            mounts: &[],
-            routes: &[],
+            nesting_groups: &[], route_group: "",
+            mounts: &[], prefix_stripper: "", routes: &[],
             has_own_names: false,
             types: &[],
             default_router: "",

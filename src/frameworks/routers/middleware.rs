@@ -46,8 +46,24 @@ impl Routers<'_> {
             }
             own.into_iter().for_each(|attachment| self.add_used(attachment, entry, of_library, &mut around));
         }
+        let written = entry.chain.first().and_then(|&route| HandlerAt::Last.of(&code.call(route)?));
+        let wrappers = std::iter::successors(written.and_then(|at| code.call(at)), |outer| code.call(outer.arguments.positional().next_back()?));
+        around.before.extend(wrappers.filter(|wrapper| !wrapper.site.targets().contains(&entry.handler.def())).flat_map(|wrapper| self.wrapper_acts(&wrapper)));
         around.before.dedup_by(join_notes);
         around
+    }
+
+    /// What a call of the project's own wrapper around a handler or router does.
+    pub fn wrapper_acts(&self, call: &Call) -> Vec<Act> {
+        let own = call.site.targets().first().filter(|&&target| self.code.program[target].kind.is_callable());
+        own.map(|&function| self.own_layer(Handler::Def(function), call.at, &Certainty::Sure)).unwrap_or_default()
+    }
+
+    fn own_layer(&self, handler: Handler, at: Expr, certainty: &Certainty) -> Vec<Act> {
+        let code = self.code;
+        let is_guard = matches!(handler, Handler::Def(def) if guards::refuses_strangers(code, def, 1));
+        let guard = is_guard.then(|| Check::quoting(code, GuardKind::Authorization, at.owner, vec![code.program.facts(at.owner).span(at.node)]).into());
+        guard.into_iter().chain([Hop::to_handler(handler, EdgeKind::Middleware).wired_at(code.place(at)).with(certainty.clone()).into()]).collect()
     }
 
     fn add_used(&self, attachment: &Attachment, entry: &Entry, of_library: OfLibrary, around: &mut Around) {
@@ -110,19 +126,7 @@ impl Routers<'_> {
             made.filter(|call| call.site.targets().is_empty()).map(|call| of_library(&call)).unwrap_or_default();
         acts.extend(schemas::of_value(code, at));
         match handlers::given_to(code, at, registration) {
-            Some(handler) => {
-                let quote = code.program.facts(at.owner).span(at.node);
-                let is_guard = matches!(handler, Handler::Def(def) if guards::refuses_strangers(code, def, 1));
-                acts.extend(
-                    is_guard.then(|| Check::quoting(code, GuardKind::Authorization, at.owner, vec![quote]).into()),
-                );
-                acts.push(
-                    Hop::to_handler(handler, EdgeKind::Middleware)
-                        .wired_at(code.place(at))
-                        .with(certainty.clone())
-                        .into(),
-                );
-            }
+            Some(handler) => acts.extend(self.own_layer(handler, at, certainty)),
             None if acts.is_empty() => {
                 let name = code.call(at).map(|call| call.name()).or(code.simple_word(at).filter(|_| {
                     !code.resolver.library_path(code.ty(at)).is_empty() && !matches!(code.value(at), Value::Text(_))

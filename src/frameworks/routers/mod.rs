@@ -8,7 +8,7 @@ mod middleware;
 mod scopes;
 mod ways;
 
-pub use api::{HandlerAt, Maker, Mount, RouteCall, RouterApi, Slot};
+pub use api::{HandlerAt, Maker, Mount, RouteCall, RouterApi, Served, Slot};
 pub use scopes::Attachment;
 
 use super::code::{Call, Code, Expr};
@@ -21,13 +21,6 @@ pub struct Routers<'a> {
     code: &'a Code<'a>,
     api: &'static RouterApi,
     mountings: Vec<Mounting>,
-}
-
-/// One method and handler that a route call adds.
-struct Served {
-    method: String,
-    handler: Handler,
-    class: Option<crate::link::Def>,
 }
 
 impl<'a> Routers<'a> {
@@ -57,8 +50,10 @@ impl<'a> Routers<'a> {
         };
         let router =
             self.router_of(evaluator, call).filter(|router| self.api.has_own_names || router.base.is_traced())?;
-        let written_path =
-            route.path.of(call).filter(|&path| Some(path) != written_handler).map(|path| evaluator.value(path));
+        if written_handler.and_then(|written| self.mounted(evaluator, written)).is_some() {
+            return None;
+        }
+        let written_path = route.path.of(call).filter(|&path| Some(path) != written_handler).map(|path| evaluator.value(path));
         // After `route("/a")`, the first argument is a handler already.
         let written_path = written_path.filter(|path| !router.is_route || matches!(path, Value::Text(_)));
         if written_path.is_none() && route.handler == HandlerAt::Last && !router.is_route {
@@ -92,7 +87,7 @@ impl<'a> Routers<'a> {
                     served.handler.def(),
                     place,
                     method,
-                    join_path([way.prefix.as_str(), path]),
+                    join_path([way.prefix.as_str(), path, &served.path]),
                 );
                 entries.extend(applications.iter().map(|&application| Entry {
                     handler: served.handler,
@@ -122,7 +117,7 @@ impl<'a> Routers<'a> {
             })
         };
         if let Some(served) = written.and_then(|written| (self.api.served_by)(code, call, written)) {
-            return served.into_iter().map(|(method, handler)| Served { method, handler, class: None }).collect();
+            return served;
         }
         let value = written.map_or(Value::Class(code.resolver.own_type(call.at.owner)), |written| {
             view_class(code, evaluator, written)
@@ -135,11 +130,7 @@ impl<'a> Routers<'a> {
             };
             let verbs = super::entry::VERBS.into_iter().filter(|verb| is_allowed(verb));
             let served = |verb: &str| {
-                Some(Served {
-                    method: verb.to_owned(),
-                    handler: Handler::Def(code.method(class, &[verb])?),
-                    class: Some(class),
-                })
+                Some(Served { class: Some(class), ..Served::by(verb, Handler::Def(code.method(class, &[verb])?)) })
             };
             return verbs.filter_map(served).collect();
         }
@@ -157,7 +148,7 @@ impl<'a> Routers<'a> {
                 .find(|link| link.name() == "Methods")
                 .map(|link| link.arguments.positional().map(|method| code.value(method).word()).collect())
         };
-        as_methods(stated.or_else(chained)).map(|method| Served { method, handler, class }).collect()
+        as_methods(stated.or_else(chained)).map(|method| Served { class, ..Served::by(&method, handler) }).collect()
     }
 }
 

@@ -94,6 +94,21 @@ impl<'a> Routers<'a> {
         found
     }
 
+    /// Those of these calls that take a router and give it back wrapped in middleware, the outermost first.
+    pub fn wrappers(&self, calls: &[Call]) -> Vec<Attachment> {
+        let code = self.code;
+        let mut found = Vec::new();
+        for call in calls {
+            let scopes = code.solve(|evaluator| {
+                let made = call.arguments.positional().find_map(|argument| self.mounted(evaluator, argument))?;
+                self.router_scopes(evaluator, made, &Frame::default())
+            });
+            found.extend(scopes.into_iter().flatten().map(|scope| Attachment { at: call.at, scope }));
+        }
+        found.sort_by_key(|wrapper| std::cmp::Reverse(code.program.facts(wrapper.at.owner).span(wrapper.at.node).end));
+        found
+    }
+
     /// Those that are about an entry point, the outermost first, each call once.
     pub fn over<'b>(attachments: &'b [Attachment], entry: &Entry) -> Vec<&'b Attachment> {
         let mut over: Vec<(usize, &Attachment)> =

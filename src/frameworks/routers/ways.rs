@@ -5,6 +5,7 @@ use crate::frameworks::code::{Call, Expr};
 use crate::frameworks::entry::join_path;
 use crate::frameworks::values::{Evaluator, Frame, UNKNOWN, Value};
 use crate::link::Meaning;
+use crate::model::Family;
 use crate::model::facts::Node;
 
 pub(super) const MAX_DEPTH: usize = 24;
@@ -71,8 +72,8 @@ impl<'a> Routers<'a> {
                 else {
                     return None;
                 };
-                let prefix =
-                    mount.prefix.of(&call).filter(|&prefix| prefix != written).map(|prefix| evaluator.value(prefix));
+                let stripper = code.calls_inside(written).find(|inner| inner.name() == self.api.prefix_stripper);
+let prefix = mount.prefix.of(&call).or_else(|| stripper?.arguments.at(0)).filter(|&prefix| prefix != written).map(|prefix| evaluator.value(prefix));
                 let prefix = prefix.filter(|prefix| {
                     !matches!(prefix, Value::Null | Value::Function(_))
                         && !(mount.prefix.1.is_empty() && matches!(prefix, Value::Made(..)))
@@ -88,6 +89,16 @@ impl<'a> Routers<'a> {
             })
         };
         code.library_calls(self.api.family, mount.name).flat_map(of_call).collect()
+    }
+
+    /// The call that made the router which an argument is, perhaps inside middleware that wraps it.
+    pub(super) fn mounted(&self, evaluator: &mut Evaluator<'a>, written: Expr) -> Option<Expr> {
+        let code = self.code;
+        let inner = |&at: &Expr| code.call(code.through_local(at)).filter(|_| self.api.family == Family::Go)?.arguments.positional().next_back();
+        std::iter::successors(Some(written), inner).take(MAX_DEPTH).find_map(|at| match self.router(evaluator, at, &Frame::default(), 0)?.base {
+            Base::Loose(made) | Base::Application(made) => Some(made),
+            _ => None,
+        })
     }
 
     /// The router that a call is made on.
@@ -127,7 +138,7 @@ impl<'a> Routers<'a> {
         if let Some(maker) = self.api.makers.iter().find(|maker| maker.makes(code, &call)) {
             let base = if maker.is_application { Base::Application(made) } else { Base::Loose(made) };
             return Some(Router {
-                own_prefix: maker.prefix.map(prefix_in).unwrap_or_default(),
+                own_prefix: maker.prefix.map(prefix_in).unwrap_or_default(), is_route: call.name() == self.api.route_group,
                 ..Router::bare(base, vec![made])
             });
         }

@@ -12,6 +12,8 @@ use crate::model::index::UnitKind;
 
 /// A parameter with more callers than this is taken as unknown.
 const MAX_CALLERS: usize = 200;
+/// Library methods that call a function with a router under their receiver.
+const NESTERS: &[&str] = &["Route", "Group", "configure"];
 /// Library methods that call their lambda with each item of their receiver.
 const ITERATORS: &[&str] = &["forEach", "ForEach", "map", "for_each"];
 
@@ -130,8 +132,16 @@ impl<'a> Evaluator<'a> {
         match (given, code.program[function].parameters.get(index).and_then(|parameter| parameter.default)) {
             (Some(Some(operand)), _) => self.operand(&operand),
             (_, Some(node)) => self.value(Expr { owner: function, node }),
+            (None, None) if index == 0 => self.given_by_library(function),
             _ => Value::Unknown,
         }
+    }
+
+    /// As a lambda's, the parameter of a function that sets up a router is what the call that takes it makes.
+    fn given_by_library(&mut self, function: Def) -> Value {
+        let takers: Vec<Call> = self.code.takers(function).filter(|call| NESTERS.contains(&call.name())).collect();
+        let Some(point) = self.code.body(function).filter(|_| !takers.is_empty()) else { return Value::Unknown };
+        Value::Made(takers[self.choose(point, takers.len())].at, Frame::default())
     }
 
     /// Whether the project's own code calls a function, so that its arguments are not a library's.

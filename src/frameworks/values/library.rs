@@ -31,7 +31,10 @@ impl Evaluator<'_> {
             "getenv" | "get" if ends_with("os.getenv") || ends_with("os.environ.get") => {
                 arguments(self).get(1).cloned().unwrap_or_default()
             }
-            "get" | "getOrThrow" if path.contains("ConfigService") => {
+            "get" | "getOrThrow"
+                if path.contains("ConfigService")
+                    || call.receiver().and_then(|service| self.code.simple_word(service)) == Some("configService") =>
+            {
                 let given = arguments(self);
                 let registered = given.first().and_then(|key| self.registered_setting(&key.text()));
                 registered

@@ -13,7 +13,7 @@ use crate::link::{Def, Outcome, Site, SiteKind, Ty};
 use crate::model::facts::{BinaryOp, Facts, Modifiers, Node, NodeId};
 use crate::model::index::{EdgeKind, GapReason, UnitKind};
 use crate::model::summary::{
-    self, Action, Certainty, Effect, EffectKind, Guard, Instance, Scope, ScopeKind, Step, Summary, Target,
+    self, Action, Certainty, Effect, EffectKind, Guard, Instance, Scope, ScopeKind, Step, Summary, Target, Touch,
 };
 use crate::model::{Family, Name, Span};
 
@@ -266,7 +266,7 @@ impl<'a> StepWriter<'a> {
     /// The site as it would be had linking known the receiver's class, which the context or a framework gives.
     fn relinked(&self, call: &Call) -> Option<Site> {
         let code = self.situation.code;
-        let written = call.receiver().filter(|&at| call.site.targets().is_empty() && code.ty(at).is_vague())?;
+        let written = call.receiver().filter(|&at| call.site.targets().is_empty() && code.is_untyped(at))?;
         let receiver = self.situation.ty(written);
         let target = code.method(code.own_class(&receiver)?, &[call.name()])?;
         Some(Site {
@@ -280,11 +280,11 @@ impl<'a> StepWriter<'a> {
     /// Whether the flow already shows where an unresolved call goes.
     fn is_explained(&self, site: &Site, acts: &[Act]) -> bool {
         let callee = called_value(self.situation.code, self.at(site.node));
-        acts.iter().any(|act| matches!(act, Act::Run(_) | Act::Data(_) | Act::Effect(_) | Act::Flush))
-            || callee.is_some_and(|callee| {
-                self.situation.known(callee) == Some(&Known::Function)
-                    || self.situation.code.is_next_in_pipeline(callee)
-            })
+        acts.iter().any(|act| {
+            matches!(act, Act::Run(_) | Act::Data(_) | Act::Effect(_) | Act::Flush | Act::Touch(_, Touch::Made))
+        }) || callee.is_some_and(|callee| {
+            self.situation.known(callee) == Some(&Known::Function) || self.situation.code.is_next_in_pipeline(callee)
+        })
     }
 
     fn gap(&mut self, site: &Site, reason: GapReason, candidates: &[Def]) {

@@ -44,7 +44,9 @@ impl Data {
     /// The class that an argument of a statement is about: itself, a column of it, or where a relationship leads.
     fn named_by(&self, situation: &Situation, at: Expr) -> Option<Def> {
         let code = situation.code;
-        match (situation.ty(at), code.node(at)) {
+        // A field that is declared as `type[T]` holds a class, whatever the context makes of `T`.
+        let ty = if matches!(code.ty(at), Ty::Parameter(..)) { situation.ty(at).class() } else { situation.ty(at) };
+        match (ty, code.node(at)) {
             (_, Node::Member { object, name })
                 if let Some(holder) = self
                     .mapped(&situation.ty(at.with(object)))
