@@ -55,7 +55,8 @@ const REJECTIONS: &[&str] = &[
     "panic!",
     "bail!",
     "AbortWithStatus",
-    "AbortWithStatusJSON", "AbortWithError",
+    "AbortWithStatusJSON",
+    "AbortWithError",
 ];
 /// Members that tell whether validation found fault.
 const VERDICTS: &[&str] = &["hasErrors", "hasFieldErrors", "IsValid", "is_valid"];

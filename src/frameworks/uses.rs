@@ -51,18 +51,21 @@ impl Uses {
     pub fn new(links: &[FileLinks], is_own: impl Fn(usize) -> bool) -> Uses {
         let mut uses = Uses {
             outward: FxHashMap::default(),
-            callers: FxHashMap::default(), handed: FxHashMap::default(),
+            callers: FxHashMap::default(),
+            handed: FxHashMap::default(),
             files: links.iter().map(|_| OnceLock::new()).collect(),
         };
         for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(file)) {
             for (index, site) in links.sites.iter().enumerate() {
-let id = (file as u32, index as u32);
-match (site.kind, site.targets()) {
-(SiteKind::Call, []) => uses.outward.entry(site.name).or_default().push(id),
-(SiteKind::Call, targets) => targets.iter().for_each(|&target| uses.callers.entry(target).or_default().push(id)),
-(SiteKind::Callback, [target]) => uses.handed.entry(*target).or_default().push(id),
-_ => {}
-}
+                let id = (file as u32, index as u32);
+                match (site.kind, site.targets()) {
+                    (SiteKind::Call, []) => uses.outward.entry(site.name).or_default().push(id),
+                    (SiteKind::Call, targets) => {
+                        targets.iter().for_each(|&target| uses.callers.entry(target).or_default().push(id))
+                    }
+                    (SiteKind::Callback, [target]) => uses.handed.entry(*target).or_default().push(id),
+                    _ => {}
+                }
             }
         }
         uses
@@ -128,8 +131,13 @@ impl<'a> Code<'a> {
         self.uses.handed.get(&function).into_iter().flatten().filter_map(|&(file, index)| {
             let site = &self.links(Def::module(file)).sites[index as usize];
             let given = Expr { owner: Def { file, decl: site.owner }, node: site.node };
-            let mut calls = self.sites_of(given.owner).filter(|site| site.targets().is_empty()).filter_map(|site| self.call(given.with(site.node)));
-            calls.find(|call| call.arguments.positional().any(|argument| argument == given)).filter(|_| !self.is_test(given.owner))
+            let mut calls = self
+                .sites_of(given.owner)
+                .filter(|site| site.targets().is_empty())
+                .filter_map(|site| self.call(given.with(site.node)));
+            calls
+                .find(|call| call.arguments.positional().any(|argument| argument == given))
+                .filter(|_| !self.is_test(given.owner))
         })
     }
 

@@ -48,7 +48,7 @@ pub static APIS: [RouterApi; 4] = [
     RouterApi {
         makers: &[Maker::application("chi", "NewRouter"), Maker::application("chi", "NewMux")],
         groups: &[("Route", FIRST), ("Group", Slot::NONE), ("With", Slot::NONE)],
-nesting_groups: &["Route", "Group"],
+        nesting_groups: &["Route", "Group"],
         mounts: &[Mount { name: "Mount", router: SECOND, prefix: FIRST, replaces_prefix: false }],
         routes: &[
             RouteCall::chained("Get", "GET"),
@@ -84,7 +84,11 @@ pub static TABLE: &[Row] = &[
     Row::new(&["net/http", "Client"], &["Get", "Post", "PostForm", "Head"], Does::On(Http, 0)),
     Row::new(&["Client", "DefaultClient"], &["Do"], Does::Just(Http)),
     Row::new(&["net/smtp"], &["SendMail"], Does::Just(Mail)),
-    Row::new(&["os"], &["ReadFile", "WriteFile", "Open", "OpenFile", "Create", "Remove", "RemoveAll"], Does::On(File, 0)),
+    Row::new(
+        &["os"],
+        &["ReadFile", "WriteFile", "Open", "OpenFile", "Create", "Remove", "RemoveAll"],
+        Does::On(File, 0),
+    ),
 ];
 
 /// The calls of the project's functions that take an `http.Handler` and give one.
@@ -95,5 +99,9 @@ pub fn wrapping_calls<'a>(code: &'a Code<'a>) -> Vec<Call<'a>> {
         signature.parameters.iter().any(is_handler) && signature.ty.as_ref().is_some_and(is_handler)
     };
     let functions = code.defs(Family::Go).filter(|&def| code.program[def].kind.is_callable());
-    functions.filter(wraps).flat_map(|function| code.callers(function)).filter(|call| !code.is_test(call.at.owner)).collect()
+    functions
+        .filter(wraps)
+        .flat_map(|function| code.callers(function))
+        .filter(|call| !code.is_test(call.at.owner))
+        .collect()
 }

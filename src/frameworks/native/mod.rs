@@ -3,13 +3,13 @@
 mod go;
 mod rust;
 
+use super::Framework;
 use super::act::{Act, Around};
 use super::code::Code;
 use super::context::Situation;
 use super::effects::{self, Row};
 use super::entry::Entry;
 use super::routers::{Attachment, RouterApi, Routers};
-use super::Framework;
 use crate::link::Site;
 
 pub struct Native<'a> {
@@ -55,9 +55,12 @@ impl Framework for Native<'_> {
     }
 
     fn pipeline(&self, entry: &Entry) -> Around {
-        let Some(library) = self.libraries.iter().find(|library| library.name == entry.framework) else { return Around::default() };
+        let Some(library) = self.libraries.iter().find(|library| library.name == entry.framework) else {
+            return Around::default();
+        };
         let mut around = library.routers.middleware(&library.uses, entry, &|_| Vec::new());
-        let outer = Routers::over(&library.wrappers, entry).into_iter().filter_map(|wrapper| self.code.call(wrapper.at));
+        let outer =
+            Routers::over(&library.wrappers, entry).into_iter().filter_map(|wrapper| self.code.call(wrapper.at));
         around.before.splice(0..0, outer.flat_map(|call| library.routers.wrapper_acts(&call)));
         around
     }

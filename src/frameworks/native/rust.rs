@@ -27,10 +27,18 @@ pub static APIS: [RouterApi; 2] = [
         ..RouterApi::of("axum", Family::Rust)
     },
     RouterApi {
-        makers: &[Maker::application("App", "new"), Maker::router("web", "scope", Some(FIRST)), Maker::router("web", "resource", Some(FIRST))],
+        makers: &[
+            Maker::application("App", "new"),
+            Maker::router("web", "scope", Some(FIRST)),
+            Maker::router("web", "resource", Some(FIRST)),
+        ],
         route_group: "resource",
         mounts: &[Mount { name: "service", router: ONLY, prefix: Slot::NONE, replaces_prefix: false }],
-        routes: &[ROUTE, RouteCall::chained("to", ANY_METHOD), RouteCall { path: Slot::NONE, handler: ONLY, ..RouteCall::chained("service", ANY_METHOD) }],
+        routes: &[
+            ROUTE,
+            RouteCall::chained("to", ANY_METHOD),
+            RouteCall { path: Slot::NONE, handler: ONLY, ..RouteCall::chained("service", ANY_METHOD) },
+        ],
         types: &["web.ServiceConfig"],
         served_by: actix_routes,
         wraps_earlier_routes: true,
@@ -42,7 +50,11 @@ pub static APIS: [RouterApi; 2] = [
 pub static TABLE: &[Row] = &[
     Row::new(&["sqlx"], &["query", "query!", "query_as", "query_scalar", "query_scalar!"], Does::Sql(0)),
     Row::new(&["sqlx"], &["query_as!"], Does::Sql(1)),
-    Row::new(&["rusqlite", "tokio_postgres", "postgres"], &["execute", "query", "query_one", "query_row", "prepare"], Does::Sql(0)),
+    Row::new(
+        &["rusqlite", "tokio_postgres", "postgres"],
+        &["execute", "query", "query_one", "query_row", "prepare"],
+        Does::Sql(0),
+    ),
     Row::new(&["reqwest"], &["get", "post", "put", "patch", "delete"], Does::On(Http, 0)),
     Row::new(&["fs"], &["read", "read_to_string", "write", "remove_file", "copy", "rename"], Does::On(File, 0)),
 ];
@@ -57,7 +69,8 @@ fn method_of(call: &Call) -> Option<&'static str> {
 
 /// `get(list).post(add)`
 fn axum_methods(code: &Code, route: &Call, written: Expr) -> Option<Vec<Served>> {
-    let served = |link: Call| Some(Served::by(method_of(&link)?, handlers::given_to(code, link.arguments.at(0)?, route)?));
+    let served =
+        |link: Call| Some(Served::by(method_of(&link)?, handlers::given_to(code, link.arguments.at(0)?, route)?));
     Some(links(code, written).filter_map(served).collect())
 }
 
@@ -67,12 +80,19 @@ fn actix_routes(code: &Code, route: &Call, written: Expr) -> Option<Vec<Served>>
         ("to", _) => None,
         ("service", Meaning::Def(function)) => {
             let attribute = code.annotation(function, &VERBS).filter(|_| !code.program.is_library(function));
-            let served = attribute.and_then(|attribute| Some(Served { path: code.text(attribute.value()?), ..Served::by(attribute.name, Handler::Def(function)) }));
+            let served = attribute.and_then(|attribute| {
+                Some(Served {
+                    path: code.text(attribute.value()?),
+                    ..Served::by(attribute.name, Handler::Def(function))
+                })
+            });
             Some(served.into_iter().collect())
         }
         _ => {
             let method = links(code, written).find_map(|link| method_of(&link)).unwrap_or(ANY_METHOD);
-            let handler = links(code, written).find(|link| link.name() == "to" && route.name() == "route").and_then(|to| handlers::given_to(code, to.arguments.at(0)?, route));
+            let handler = links(code, written)
+                .find(|link| link.name() == "to" && route.name() == "route")
+                .and_then(|to| handlers::given_to(code, to.arguments.at(0)?, route));
             Some(handler.map(|handler| Served::by(method, handler)).into_iter().collect())
         }
     }

@@ -33,8 +33,7 @@ impl Routers<'_> {
                         .iter()
                         .any(|route| route.name == link.name() && route.handler == HandlerAt::Last));
             let is_own_code = |&at: &Expr| {
-                (height == 0 && Some(at) == HandlerAt::Last.of(&link))
-                    || (is_group && matches!(code.node(at), Node::Lambda(_)))
+                (height == 0 && Some(at) == HandlerAt::Last.of(&link)) || self.api.nesting_groups.contains(&link.name())
             };
             for layer in link.arguments.positional().filter(|at| takes_middleware && !is_own_code(at)) {
                 around.before.extend(self.layer(&link, layer, &Certainty::Sure, of_library));
@@ -47,8 +46,14 @@ impl Routers<'_> {
             own.into_iter().for_each(|attachment| self.add_used(attachment, entry, of_library, &mut around));
         }
         let written = entry.chain.first().and_then(|&route| HandlerAt::Last.of(&code.call(route)?));
-        let wrappers = std::iter::successors(written.and_then(|at| code.call(at)), |outer| code.call(outer.arguments.positional().next_back()?));
-        around.before.extend(wrappers.filter(|wrapper| !wrapper.site.targets().contains(&entry.handler.def())).flat_map(|wrapper| self.wrapper_acts(&wrapper)));
+        let wrappers = std::iter::successors(written.and_then(|at| code.call(at)), |outer| {
+            code.call(outer.arguments.positional().next_back()?)
+        });
+        around.before.extend(
+            wrappers
+                .filter(|wrapper| !wrapper.site.targets().contains(&entry.handler.def()))
+                .flat_map(|wrapper| self.wrapper_acts(&wrapper)),
+        );
         around.before.dedup_by(join_notes);
         around
     }
@@ -62,8 +67,17 @@ impl Routers<'_> {
     fn own_layer(&self, handler: Handler, at: Expr, certainty: &Certainty) -> Vec<Act> {
         let code = self.code;
         let is_guard = matches!(handler, Handler::Def(def) if guards::refuses_strangers(code, def, 1));
-        let guard = is_guard.then(|| Check::quoting(code, GuardKind::Authorization, at.owner, vec![code.program.facts(at.owner).span(at.node)]).into());
-        guard.into_iter().chain([Hop::to_handler(handler, EdgeKind::Middleware).wired_at(code.place(at)).with(certainty.clone()).into()]).collect()
+        let guard = is_guard.then(|| {
+            Check::quoting(code, GuardKind::Authorization, at.owner, vec![code.program.facts(at.owner).span(at.node)])
+                .into()
+        });
+        guard
+            .into_iter()
+            .chain([Hop::to_handler(handler, EdgeKind::Middleware)
+                .wired_at(code.place(at))
+                .with(certainty.clone())
+                .into()])
+            .collect()
     }
 
     fn add_used(&self, attachment: &Attachment, entry: &Entry, of_library: OfLibrary, around: &mut Around) {

@@ -53,7 +53,8 @@ impl<'a> Routers<'a> {
         if written_handler.and_then(|written| self.mounted(evaluator, written)).is_some() {
             return None;
         }
-        let written_path = route.path.of(call).filter(|&path| Some(path) != written_handler).map(|path| evaluator.value(path));
+        let written_path =
+            route.path.of(call).filter(|&path| Some(path) != written_handler).map(|path| evaluator.value(path));
         // After `route("/a")`, the first argument is a handler already.
         let written_path = written_path.filter(|path| !router.is_route || matches!(path, Value::Text(_)));
         if written_path.is_none() && route.handler == HandlerAt::Last && !router.is_route {

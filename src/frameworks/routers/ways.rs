@@ -67,13 +67,14 @@ impl<'a> Routers<'a> {
             code.solve(|evaluator| {
                 let written = mount.router.of(&call)?;
                 let parent = self.router_of(evaluator, &call)?;
-                let (Base::Loose(child) | Base::Application(child)) =
-                    self.router(evaluator, written, &Frame::default(), 0)?.base
-                else {
-                    return None;
-                };
+                let child = self.mounted(evaluator, written)?;
                 let stripper = code.calls_inside(written).find(|inner| inner.name() == self.api.prefix_stripper);
-let prefix = mount.prefix.of(&call).or_else(|| stripper?.arguments.at(0)).filter(|&prefix| prefix != written).map(|prefix| evaluator.value(prefix));
+                let prefix = mount
+                    .prefix
+                    .of(&call)
+                    .or_else(|| stripper?.arguments.at(0))
+                    .filter(|&prefix| prefix != written)
+                    .map(|prefix| evaluator.value(prefix));
                 let prefix = prefix.filter(|prefix| {
                     !matches!(prefix, Value::Null | Value::Function(_))
                         && !(mount.prefix.1.is_empty() && matches!(prefix, Value::Made(..)))
@@ -94,10 +95,18 @@ let prefix = mount.prefix.of(&call).or_else(|| stripper?.arguments.at(0)).filter
     /// The call that made the router which an argument is, perhaps inside middleware that wraps it.
     pub(super) fn mounted(&self, evaluator: &mut Evaluator<'a>, written: Expr) -> Option<Expr> {
         let code = self.code;
-        let inner = |&at: &Expr| code.call(code.through_local(at)).filter(|_| self.api.family == Family::Go)?.arguments.positional().next_back();
-        std::iter::successors(Some(written), inner).take(MAX_DEPTH).find_map(|at| match self.router(evaluator, at, &Frame::default(), 0)?.base {
-            Base::Loose(made) | Base::Application(made) => Some(made),
-            _ => None,
+        let inner = |&at: &Expr| {
+            code.call(code.through_local(at))
+                .filter(|_| self.api.family == Family::Go)?
+                .arguments
+                .positional()
+                .next_back()
+        };
+        std::iter::successors(Some(written), inner).take(MAX_DEPTH).find_map(|at| {
+            match self.router(evaluator, at, &Frame::default(), 0)?.base {
+                Base::Loose(made) | Base::Application(made) => Some(made),
+                _ => None,
+            }
         })
     }
 
@@ -138,7 +147,8 @@ let prefix = mount.prefix.of(&call).or_else(|| stripper?.arguments.at(0)).filter
         if let Some(maker) = self.api.makers.iter().find(|maker| maker.makes(code, &call)) {
             let base = if maker.is_application { Base::Application(made) } else { Base::Loose(made) };
             return Some(Router {
-                own_prefix: maker.prefix.map(prefix_in).unwrap_or_default(), is_route: call.name() == self.api.route_group,
+                own_prefix: maker.prefix.map(prefix_in).unwrap_or_default(),
+                is_route: call.name() == self.api.route_group,
                 ..Router::bare(base, vec![made])
             });
         }

@@ -5,11 +5,11 @@ use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::Handler;
 use crate::frameworks::handlers;
 use crate::frameworks::values::Value;
-use crate::link::Def;
-use crate::model::Family;
-use crate::model::facts::TypeRef;
+use crate::link::{Def, Symbol, Want};
+use crate::model::facts::{Node, TypeRef};
 use crate::model::index::EdgeKind;
 use crate::model::summary::GuardKind;
+use crate::model::{Family, name};
 
 pub struct Strategies(Vec<(String, Hop)>);
 
@@ -19,16 +19,26 @@ fn default_name(path: &str) -> Option<String> {
     Some(name.trim_start_matches("http-").split('-').next()?.to_owned())
 }
 
-/// The call that a class extends, as in `extends AuthGuard("jwt")`.
-pub fn computed_base<'a>(code: &'a Code<'a>, class: Def, called: &str) -> Option<Call<'a>> {
-    let bases = code
+/// The arguments of the call that a class extends, as in `extends AuthGuard("jwt")`.
+pub fn computed_base(code: &Code, class: Def, called: &str) -> Option<Vec<Expr>> {
+    let mut bases = code
         .lineage(class)
         .into_iter()
         .flat_map(|owner| code.program[owner].supertypes.iter().map(move |&base| (owner, base)));
-    let calls = bases.filter_map(|(owner, base)| {
-        if let TypeRef::Of(node) = code.program.facts(owner)[base] { code.call(Expr { owner, node }) } else { None }
-    });
-    calls.into_iter().find(|call| call.name() == called)
+    bases.find_map(|(owner, base)| {
+        let facts = code.program.facts(owner);
+        let TypeRef::Of(node) = facts[base] else { return None };
+        let Node::Call { callee, arguments, .. } = facts[node] else { return None };
+        (code.simple_word(Expr { owner, node: callee }) == Some(called)).then(|| code.list(owner, arguments).collect())
+    })
+}
+
+/// The name that a strategy has if none is given, by the package that its class is imported from.
+fn imported_name(code: &Code, class: Expr) -> Option<String> {
+    let Symbol::Foreign(path) = code.resolver.lookup(class.owner, name(code.simple_word(class)?), Want::Value)? else {
+        return None;
+    };
+    default_name(&path)
 }
 
 impl Strategies {
@@ -46,14 +56,11 @@ impl Strategies {
         };
         let of_nest = |class: Def| {
             let base = computed_base(code, class, "PassportStrategy")?;
-            let name = base
-                .arguments
-                .at(1)
-                .map(|name| code.text(name))
-                .or_else(|| default_name(&code.resolver.library_path(code.ty(base.arguments.at(0)?))))?;
+            let name = base.get(1).map(|&name| code.text(name)).or_else(|| imported_name(code, *base.first()?))?;
             Some((
                 name,
-                code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Hook)?.wired_at(base.place()),
+                code.hop_into(code.resolver.own_type(class), &["validate"], EdgeKind::Hook)?
+                    .wired_at(code.place_of(class)),
             ))
         };
         let uses = code

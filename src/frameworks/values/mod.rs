@@ -14,7 +14,7 @@ use std::rc::Rc;
 
 use super::code::{Code, Expr};
 use crate::link::{Def, Meaning, Ty};
-use crate::model::facts::{BinaryOp, Collection, Literal, Node, NodeId, UnaryOp};
+use crate::model::facts::{BinaryOp, Collection, Export, ImportKind, Literal, Node, NodeId, UnaryOp};
 use crate::model::index::UnitKind;
 use crate::model::{Name, name};
 
@@ -360,8 +360,23 @@ impl<'a> Evaluator<'a> {
                 self.constructed_field(&this, def).unwrap_or_else(|| self.declared(def))
             }
             (Meaning::Def(def), _) => self.declared(def),
+            (_, Node::Name(name)) if let Some(exported) = self.exported(at.owner, name) => self.value(exported),
             _ => self.library_constant(at),
         }
+    }
+
+    /// The expression behind an imported name, where a module exports one that it does not declare.
+    fn exported(&self, importer: Def, alias: Name) -> Option<Expr> {
+        let program = self.code.program;
+        let (index, item) =
+            program.facts(importer).imports.iter().enumerate().find_map(|(index, import)| match import.kind {
+                ImportKind::Item { name, alias: own } if own == alias => Some((index, name.as_str())),
+                ImportKind::Module { alias: own } if own == alias => Some((index, Export::WHOLE)),
+                _ => None,
+            })?;
+        let module = self.code.resolver.import_source(importer.file, index)?;
+        let is_it = |export: &&Export| export.name == item || (item == "default" && export.name == Export::WHOLE);
+        program.facts(module).exports.iter().rfind(is_it).map(|export| Expr { owner: module, node: export.value })
     }
 
     fn library_constant(&mut self, at: Expr) -> Value {
@@ -393,6 +408,16 @@ impl<'a> Evaluator<'a> {
                 Node::ForEach { pattern, iterable, .. } if holds_bind(pattern) => {
                     let item = self.one_item(statement, bind.with(iterable), frame);
                     return self.part(bind.with(pattern), bind, item);
+                }
+                Node::Lambda(lambda)
+                    if let Some(pattern) = code.program.facts(bind.owner)[lambda]
+                        .parameters
+                        .first()
+                        .and_then(|first| first.pattern)
+                        .filter(|&pattern| holds_bind(pattern)) =>
+                {
+                    let whole = self.lambda_parameter(bind, lambda, 0, frame);
+                    return self.part(bind.with(pattern), bind, whole);
                 }
                 Node::Let { pattern, value: Some(value) } if pattern != bind.node && holds_bind(pattern) => {
                     let whole = self.value_in(bind.with(value), frame);

@@ -57,6 +57,15 @@ impl Resolver<'_> {
         self.follow_import(file, index as u32, Want::Value, &mut Search::new(Def::module(file)))
     }
 
+    /// The one module that an import takes from, whatever it takes.
+    pub fn import_source(self, file: u32, index: usize) -> Option<Def> {
+        let Symbol::Namespace(module) = self.import_module(file, index as u32, &mut Search::new(Def::module(file)))?
+        else {
+            return None;
+        };
+        self.namespace_parts(module).first().copied().filter(|&module| !self.program.is_library(module))
+    }
+
     /// The modules that make up a namespace.
     pub fn namespace_parts(&self, namespace: NamespaceId) -> &[Def] {
         &self.program.namespaces[namespace].parts

@@ -73,11 +73,12 @@ impl Nest {
                 .into(),
             );
             before.extend(hop(guard, "canActivate", EdgeKind::Filter).map(Act::from));
-            let passport = code
+            let direct = code
                 .call(guard)
                 .filter(|call| call.name() == "AuthGuard")
-                .or_else(|| computed_base(code, class_of(code, guard)?, "AuthGuard"));
-            before.extend(passport.into_iter().flat_map(|call| strategies.named(code, call.arguments.at(0))));
+                .map(|call| call.arguments.positional().collect());
+            let passport = direct.or_else(|| computed_base(code, class_of(code, guard)?, "AuthGuard"));
+            before.extend(passport.into_iter().flat_map(|names| strategies.named(code, names.first().copied())));
             before.extend(hop(guard, "handleRequest", EdgeKind::Hook).map(Act::from));
         }
         before.extend(
