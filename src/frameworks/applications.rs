@@ -25,7 +25,7 @@ pub struct Applications {
 }
 
 struct Module {
-    /// The declaration that stands for the module: the one that starts its process, or else its first.
+    /// The declaration that stands for the module: the one that starts its process, or else its first outside tests.
     anchor: Def,
     is_deployed: bool,
     /// The anchors of the applications that are built from it.
@@ -49,7 +49,8 @@ impl Applications {
         let code_files = (0..program.project_files as u32)
             .map(Def::module)
             .filter(|&file| program.file(file).source.dialect.family().is_some());
-        for anchor in code_files {
+        let (tests, sources): (Vec<Def>, Vec<Def>) = code_files.partition(|&file| code.is_test(file));
+        for anchor in sources.into_iter().chain(tests) {
             let (family, module) = key(program, anchor);
             let is_deployed = family == Family::Java && archives.contains(&module);
             modules.entry((family, module)).or_insert(Module { anchor, is_deployed, users: vec![anchor] });

@@ -17,6 +17,8 @@ pub struct Entry {
     pub framework: &'static str,
     /// A declaration of the application that it belongs to.
     pub application: Def,
+    /// Whether a test makes its application, or registers it.
+    pub is_in_test: bool,
     pub place: Place,
     /// For a route on a router: the call that adds it, then each router and mount above it.
     pub chain: Vec<Expr>,
@@ -57,6 +59,7 @@ impl Entry {
             trigger: None,
             framework,
             application: handler,
+            is_in_test: false,
             place,
             chain: Vec::new(),
         }

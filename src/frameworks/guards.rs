@@ -261,6 +261,10 @@ pub fn of_call(code: &Code, call: &Call) -> Option<Check> {
     let is_checker =
         CHECKERS.iter().any(|(ty, starts)| *ty == owner && starts.iter().any(|start| call.name().starts_with(start)))
             && !call.name().contains("Else");
+    // On what a library gives, it only quiets a null checker.
+    let is_about_library = call.name() == "requireNonNull"
+        && call.arguments.at(0).and_then(|first| code.call(first)).is_some_and(|inner| inner.site.targets().is_empty());
+    let is_checker = is_checker && !is_about_library;
     let facts = code.program.facts(call.at.owner);
     let span = facts.span(call.at.node);
     if !(is_checker || CHECKING_METHODS.contains(&call.name())) || code.is_test(call.at.owner) {

@@ -33,7 +33,7 @@ mod validation;
 mod values;
 mod xml;
 
-pub use act::{Act, Around, Check, Hop};
+pub use act::{Act, Around, Check, Hop, weaker};
 pub use code::{Call, Code, Expr, Place};
 pub use context::{Context, Decisive, Known, Situation, argument_for, called_value};
 pub use crossings::servers;
@@ -134,8 +134,11 @@ impl<'a> Wiring<'a> {
         let families = [Family::Java, Family::CSharp, Family::Python, Family::Script, Family::Go, Family::Rust];
         let used = families.into_iter().filter(|&family| code.defs(family).next().is_some());
         let frameworks: Vec<_> = used.filter_map(|family| Some((family, make(family)?))).collect();
-        let settled =
-            |entry: Entry| Entry { application: code.applications.anchor(code.program, entry.application), ..entry };
+        let settled = |entry: Entry| Entry {
+            is_in_test: code.is_test(entry.application) || code.is_test(Def::module(entry.place.file)),
+            application: code.applications.anchor(code.program, entry.application),
+            ..entry
+        };
         let mut entries: Vec<(Entry, Around)> = Vec::new();
         for (_, framework) in &frameworks {
             entries.par_extend(framework.entries().into_par_iter().map(settled).map(|entry| {

@@ -122,7 +122,7 @@ fn row(project: &Project, entry: &Entry) -> EntryPoint {
         application: project.wiring.application_name(entry.application),
         file: project.program.files[entry.place.file as usize].source.path.clone(),
         line: entry.place.line,
-        is_test: project.is_test(def) || project.is_test(entry.application),
+        is_test: project.is_test(def) || entry.is_in_test,
     }
 }
 

@@ -130,12 +130,15 @@ impl Entities {
                 .collect(),
             Operation::Create | Operation::Update => {
                 let saved = self.reached(class, |relation| relation.cascades_saves).into_iter();
+                // What hangs on a new entity is new too.
+                let changed = |other: Def| {
+                    (operation == Operation::Update)
+                        .then(|| self.access(other, Operation::Update, Need::Changed, "cascade"))
+                };
                 saved
                     .flat_map(|other| {
-                        [
-                            self.access(other, Operation::Create, Need::Made, "cascade"),
-                            self.access(other, Operation::Update, Need::Changed, "cascade"),
-                        ]
+                        std::iter::once(self.access(other, Operation::Create, Need::Made, "cascade"))
+                            .chain(changed(other))
                     })
                     .collect()
             }
@@ -148,8 +151,10 @@ impl Entities {
             Some(Origin::New) => self.acts(class, Operation::Create),
             Some(Origin::Loaded) => self.acts(class, Operation::Update),
             None => {
+                // Python's ORMs are not handed objects by a request, so one that the flow does not make is stored.
+                let is_python = situation.code.program.family(class) == Family::Python;
                 let either = [
-                    self.access(class, Operation::Create, Need::MadeOrUnread, ""),
+                    self.access(class, Operation::Create, if is_python { Need::Made } else { Need::MadeOrUnread }, ""),
                     self.access(class, Operation::Update, Need::ReadOrUnmade, ""),
                 ];
                 let on_both = |hop: &Hop| {
@@ -301,7 +306,12 @@ pub fn makes_object(code: &Code, at: Expr) -> bool {
     match (code.node(at), call.site.targets()) {
         // A model class without a constructor of its own is called all the same.
         (Node::Call { callee, .. }, _) if matches!(code.ty(at.with(callee)), Ty::Class(..)) => true,
-        (_, []) if matches!(call.name(), "model_validate" | "from_orm" | "parse_obj") => true,
+        (_, [])
+            if program.family(at.owner) == Family::Python
+                && matches!(call.name(), "model" | "model_validate" | "from_orm" | "parse_obj") =>
+        {
+            true
+        }
         (Node::Call { callee, .. }, [target]) => {
             let constructs = program[*target].kind.is_type() || program[*target].kind == UnitKind::Constructor;
             let is_delegation = matches!(code.node(at.with(callee)), Node::This | Node::Super);

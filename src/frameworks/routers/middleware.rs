@@ -143,7 +143,8 @@ impl Routers<'_> {
             Some(handler) => acts.extend(self.own_layer(handler, at, certainty)),
             None if acts.is_empty() => {
                 let name = code.call(at).map(|call| call.name()).or(code.simple_word(at).filter(|_| {
-                    !code.resolver.library_path(code.ty(at)).is_empty() && !matches!(code.value(at), Value::Text(_))
+                    !code.resolver.library_path(code.ty(at)).is_empty()
+                        && code.solve(|evaluator| evaluator.value(at).known_text()).is_empty()
                 }));
                 acts.extend(name.map(|name| Act::Note(format!("middleware {name}"), Some(code.place(at)))));
             }

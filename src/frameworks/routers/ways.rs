@@ -112,7 +112,11 @@ impl<'a> Routers<'a> {
 
     /// The router that a call is made on.
     pub(super) fn router_of(&self, evaluator: &mut Evaluator<'a>, call: &Call) -> Option<Router> {
-        if !self.api.default_router.is_empty() && call.site.library() == Some(self.api.default_router) {
+        let is_on_package = call.receiver().is_some_and(|receiver| {
+            self.code.meaning(receiver) == Meaning::None && matches!(self.code.node(receiver), Node::Name(_))
+        });
+        if is_on_package && !self.api.default_router.is_empty() && call.site.library() == Some(self.api.default_router)
+        {
             return Some(Router::bare(Base::Default, Vec::new()));
         }
         self.router(evaluator, call.receiver()?, &Frame::default(), 0)

@@ -1,11 +1,13 @@
 //! Express: routers, and the middleware that a request meets on its way to a route.
 
 use super::passport::Strategies;
-use crate::frameworks::act::Around;
-use crate::frameworks::code::Code;
+use crate::frameworks::act::{Act, Around, Check};
+use crate::frameworks::code::{Call, Code};
 use crate::frameworks::entry::{ANY_METHOD, Entry};
 use crate::frameworks::routers::{Attachment, HandlerAt, Maker, Mount, RouteCall, RouterApi, Routers, Slot};
-use crate::model::Family;
+use crate::frameworks::values::Value;
+use crate::model::summary::GuardKind;
+use crate::model::{Family, name};
 
 pub const FRAMEWORK: &str = "express";
 
@@ -45,6 +47,16 @@ impl<'a> Express<'a> {
     }
 
     pub fn pipeline(&self, entry: &Entry, strategies: &Strategies) -> Around {
-        self.routers.middleware(&self.uses, entry, &|call| strategies.on_call(self.code, call))
+        self.routers.middleware(&self.uses, entry, &|call| {
+            strategies.on_call(self.code, call).into_iter().chain(token_check(self.code, call)).collect()
+        })
     }
+}
+
+/// express-jwt refuses a request without a token, unless it is told not to.
+fn token_check(code: &Code, call: &Call) -> Option<Act> {
+    let option = call.arguments.at(0).and_then(|options| code.written_field(options, name("credentialsRequired")));
+    let is_lenient = option.is_some_and(|flag| matches!(code.value(flag), Value::Bool(false)));
+    (call.path().starts_with("express-jwt") && !is_lenient)
+        .then(|| Check::last_link(code, GuardKind::Authorization, call).into())
 }

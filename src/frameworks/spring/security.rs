@@ -166,7 +166,10 @@ fn authorization(code: &Code, calls: &[Call], request: &Request) -> Vec<Act> {
         let quote = Span::new(matcher.name_start(), code.program.facts(rule.at.owner).span(rule.at.node).end);
         match (matched(code, &matcher, request), rule.name()) {
             (Coverage::None, _) => {}
-            (Coverage::All, "permitAll") => break,
+            (Coverage::All, "permitAll") => {
+                acts.push(Act::Note("open to all".to_owned(), Some(rule.place())));
+                break;
+            }
             (Coverage::Some, name) => acts.push(Act::Note(
                 format!("a {name} rule whose paths are not known here may apply first"),
                 Some(rule.place()),

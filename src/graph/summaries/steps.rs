@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Task, contexts, entry_context};
 use crate::frameworks::{
     Act, Around, Call, Check, Context, Dispatch, Entry, Expr, Framework, Handler, Hop, Known, Situation, called_value,
-    guards, servers,
+    guards, servers, weaker,
 };
 use crate::graph::Project;
 use crate::link::{Def, Outcome, Site, SiteKind, Ty};
@@ -323,6 +323,10 @@ impl<'a> StepWriter<'a> {
                 vec![Hop::to(target, via)]
             }
         };
+        // Several targets are the members of a union, or definitions of which a build has one.
+        for hop in hops.iter_mut().filter(|_| site.targets().len() > 1) {
+            hop.certainty = weaker(&hop.certainty, &Certainty::Possible);
+        }
         let is_on_this = self.situation.is_on_this(site);
         let is_write =
             self.sites.get(&site.node).is_some_and(|all| all.iter().any(|other| other.kind == SiteKind::Write));
@@ -417,7 +421,10 @@ impl<'a> StepWriter<'a> {
             detail: format!("to application {}", project.wiring.application_name(entry.application)),
         };
         let found = servers(&project.wiring.entries, effect).into_iter();
-        found.filter(|(entry, _)| !is_routed(entry) && !project.is_test(entry.handler.def())).map(target).collect()
+        found
+            .filter(|(entry, _)| !is_routed(entry) && !entry.is_in_test && !project.is_test(entry.handler.def()))
+            .map(target)
+            .collect()
     }
 
     fn guard(&self, check: Check) -> Guard {

@@ -106,7 +106,10 @@ impl Data {
             .filter(|_| statement.is_some() || READS.contains(&name))
             .filter_map(|at| self.named_by(situation, at))
             .collect();
-        let source = call.receiver().filter(|&receiver| self.is_query_source(situation, receiver));
+        let source = call
+            .receiver()
+            .map(|receiver| code.through_local(receiver))
+            .filter(|&receiver| self.is_query_source(situation, receiver));
         let ends_in_write = || code.calls_on(call.at).iter().any(|link| matches!(link.name(), "update" | "delete"));
         match statement {
             Some(operation) => {

@@ -118,8 +118,9 @@ fn relation(code: &Code, field: Def, classes: &[Def]) -> Option<Relation> {
     }?;
     let option = |option: &str| call.arguments.named(option).map(|value| code.text(value)).unwrap_or_default();
     Some(Relation {
-        is_many: !declared.is_vague()
-            && code.resolver.simple_name(&declared) != Some(code.program[target].name.as_str()),
+        is_many: option("lazy") == "dynamic"
+            || (!declared.is_vague()
+                && code.resolver.simple_name(&declared) != Some(code.program[target].name.as_str())),
         is_eager: matches!(option("lazy").as_str(), "joined" | "selectin" | "subquery"),
         cascades_saves: true,
         cascades_deletes: option("cascade_delete") == "true"

@@ -75,6 +75,16 @@ impl Data {
         ];
         let code = situation.code;
         let model = match (code.node(at), code.meaning(at)) {
+            // A manager's `self.model(…)`, and the `instance` that a serializer's `update` is given.
+            (Node::Call { callee, .. }, _)
+                if let Node::Member { object, name } = code.node(at.with(callee))
+                    && name == "model" =>
+            {
+                self.queried(situation, at.with(object), 0)?
+            }
+            (Node::Name(name), Meaning::Parameter { .. }) if name == "instance" => {
+                super::forms::model(code, situation.this().def()?)?
+            }
             (Node::Call { .. }, _) => {
                 let call = code.call(at).filter(|call| SINGLE.contains(&call.name()))?;
                 let of_argument = || {

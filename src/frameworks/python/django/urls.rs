@@ -86,8 +86,7 @@ impl Walk<'_> {
         match (call.name(), call.site.targets(), call.arguments.at(0)) {
             ("path" | "re_path" | "url", [], Some(route)) => {
                 let route = code.text(route);
-                let route =
-                    if call.name() == "path" { &route } else { route.trim_start_matches('^').trim_end_matches('$') };
+                let route = if call.name() == "path" { route } else { readable(&route) };
                 call.arguments
                     .get(1, "view")
                     .into_iter()
@@ -200,4 +199,21 @@ fn methods_of(code: &Code, handler: Handler) -> Vec<String> {
             .map_or(vec!["GET".to_owned()], |methods| code.value(methods).words()),
         None => vec![ANY_METHOD.to_owned()],
     }
+}
+
+/// A regular expression as a path: `(?P<id>\d+)` is `<id>`, and anchors and an optional last slash go.
+fn readable(pattern: &str) -> String {
+    let mut rest = pattern.trim_start_matches('^').trim_end_matches('$').trim_end_matches("/?");
+    let mut path = String::new();
+    while let Some((before, group)) = rest.split_once("(?P<") {
+        let mut open = 1;
+        let end = group.find(|character| {
+            open += i32::from(character == '(') - i32::from(character == ')');
+            open == 0
+        });
+        let (Some(end), Some((name, _))) = (end, group.split_once('>')) else { break };
+        path += &format!("{before}<{name}>");
+        rest = &group[end + 1..];
+    }
+    (path + rest).replace("\\.", ".")
 }

@@ -166,7 +166,8 @@ pub fn inherited(code: &Code, data: &Data, view: Def, action: &str) -> Vec<Act> 
         "retrieve" => vec![step("get_object"), context()],
         "submit" => vec![checks(), step("form_valid")],
         "create" => vec![checks(), own(&["form_valid"]).unwrap_or_else(|| step("perform_create"))],
-        "update" | "partial_update" => {
+        "partial_update" => vec![step("update")],
+        "update" => {
             vec![step("get_object"), checks(), own(&["form_valid"]).unwrap_or_else(|| step("perform_update"))]
         }
         "destroy" => vec![step("get_object"), own(&["form_valid"]).unwrap_or_else(|| step("perform_destroy"))],

@@ -69,8 +69,10 @@ impl Statements {
 
     fn acts(&self, situation: &Situation, id: &str) -> Option<Vec<Act>> {
         let mut text = String::new();
-        self.write(situation, self.find(situation, id)?, id.rsplit_once('.')?.0, 0, &mut text);
-        Some(sql::acts(&without_placeholders(&text)))
+        let (statement, (namespace, name)) = (self.find(situation, id)?, id.rsplit_once('.')?);
+        self.write(situation, statement, namespace, 0, &mut text);
+        let place = Act::Note(format!("statement {name}"), Some(statement.place(situation.code)));
+        Some(std::iter::once(place).chain(sql::acts(&without_placeholders(&text))).collect())
     }
 
     /// Writes an element's SQL with all of its conditional parts in.
