@@ -75,10 +75,13 @@ impl<'a> Routers<'a> {
                     .or_else(|| stripper?.arguments.at(0))
                     .filter(|&prefix| prefix != written)
                     .map(|prefix| evaluator.value(prefix));
-                let prefix = prefix.filter(|prefix| {
-                    !matches!(prefix, Value::Null | Value::Function(_))
-                        && !(mount.prefix.1.is_empty() && matches!(prefix, Value::Made(..)))
-                });
+                let is_prefix = |prefix: &Value| match prefix {
+                    Value::Null | Value::Function(_) => false,
+                    // Where the place has no name, what is made there is middleware.
+                    Value::Made(..) => !mount.prefix.1.is_empty(),
+                    _ => true,
+                };
+                let prefix = prefix.filter(is_prefix);
                 let is_only_tested = code.is_test(call.at.owner) && !code.is_test(child.owner);
                 (!is_only_tested).then(|| Mounting {
                     child,

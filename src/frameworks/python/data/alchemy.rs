@@ -96,7 +96,11 @@ impl Data {
 
     pub(super) fn alchemy_call(&self, situation: &Situation, call: &Call) -> Vec<Act> {
         let (code, entities, name) = (situation.code, &self.entities, call.name());
-        if is_session(code, call) && !READS.contains(&name) {
+        let source = call
+            .receiver()
+            .map(|receiver| code.through_local(receiver))
+            .filter(|&receiver| self.is_query_source(situation, receiver));
+        if source.is_none() && is_session(code, call) && !READS.contains(&name) {
             return self.session_call(situation, call);
         }
         let statement = STATEMENTS.iter().find(|(verb, _)| *verb == name).map(|&(_, operation)| operation);
@@ -106,10 +110,6 @@ impl Data {
             .filter(|_| statement.is_some() || READS.contains(&name))
             .filter_map(|at| self.named_by(situation, at))
             .collect();
-        let source = call
-            .receiver()
-            .map(|receiver| code.through_local(receiver))
-            .filter(|&receiver| self.is_query_source(situation, receiver));
         let ends_in_write = || code.calls_on(call.at).iter().any(|link| matches!(link.name(), "update" | "delete"));
         match statement {
             Some(operation) => {
