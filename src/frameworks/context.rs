@@ -36,6 +36,8 @@ pub enum Known {
     Type(Ty),
     /// A function or lambda, which the flow shows where it is handed over.
     Function,
+    /// It was left out, or is null.
+    Null,
 }
 
 /// The code of one unit, in a context.
@@ -48,7 +50,7 @@ pub struct Situation<'a> {
     implied: RefCell<FxHashMap<Expr, Option<Ty>>>,
 }
 
-/// The parameters whose arguments decide what a function does: it calls them, or they end up in a
+/// The parameters whose arguments decide what a function does: it calls them or asks whether they are given, or they end up in a
 /// query, an address or a message. Only these make contexts of their own.
 pub struct Decisive(FxHashSet<(Def, u32)>);
 
@@ -179,6 +181,9 @@ impl Decisive {
             pending.extend(arguments.flat_map(|argument| parameters_in(code, argument)));
         }
         for file in 0..code.program.project_files as u32 {
+            for function in code.program.defs_in(file) {
+                pending.extend(super::omissions::asked_for(code, function).into_iter().map(|index| (function, index)));
+            }
             let sites = code.links(Def::module(file)).sites.iter();
             for site in sites.filter(|site| {
                 site.kind == SiteKind::Call && matches!(site.outcome, Outcome::Unresolved(GapReason::FunctionValue, _))

@@ -203,7 +203,12 @@ pub fn of_catch(code: &Code, at: Expr) -> Option<Check> {
             .is_none_or(|name| matches!(name, "Exception" | "Throwable" | "BaseException"))
             && !matches!(facts[pattern], Node::Bind { ty: Some(_), .. } if code.ty(at.with(pattern)).is_vague());
     let refusal = refusal_in(code, at.with(body), false).filter(|refusal| !is_catch_all && is_about_input(refusal))?;
-    Some(Check::quoting(code, GuardKind::Condition, at.owner, vec![facts.span(pattern), facts.span(refusal.node)]))
+    Some(Check::quoting(
+        code,
+        GuardKind::Condition,
+        at.owner,
+        vec![Span::new(facts.span(at.node).start, facts.span(pattern).end), facts.span(refusal.node)],
+    ))
 }
 
 /// Whether a call goes to one of the project's functions that does nothing but throw.

@@ -18,6 +18,7 @@ pub mod guards;
 mod handlers;
 mod mains;
 mod native;
+mod omissions;
 mod paths;
 mod python;
 mod reflection;

@@ -65,6 +65,9 @@ fn known_arguments(
 ) -> Vec<(u32, Known)> {
     let code = wiring.code;
     let known = |index: u32| {
+        if takes_values && caller.omits(call, callee, index as usize) {
+            return Some(Known::Null);
+        }
         let argument = argument_for(code, call, callee, index as usize)?;
         let ty = caller.ty(argument);
         let is_function =

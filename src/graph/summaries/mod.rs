@@ -111,6 +111,7 @@ impl Project<'_> {
         parts.extend(context.arguments.iter().map(|(index, known)| match known {
             Known::Text(text) => format!("{index} text {text}"),
             Known::Type(ty) => format!("{index} type {}", self.describe(ty)),
+            Known::Null => format!("{index} null"),
             Known::Function => format!("{index} function"),
         }));
         let module = self

@@ -127,10 +127,7 @@ impl<'a> StepWriter<'a> {
     fn visit_inside(&mut self, node: NodeId) {
         let facts = self.facts;
         match facts[node] {
-            Node::If { condition, then, otherwise }
-                if let Some(holds) =
-                    self.framework.and_then(|framework| framework.holds(&self.situation, self.at(condition))) =>
-            {
+            Node::If { condition, then, otherwise } if let Some(holds) = self.situation.holds(self.at(condition)) => {
                 let taken = if holds { Some(then) } else { otherwise };
                 taken.into_iter().for_each(|branch| self.visit(branch));
             }

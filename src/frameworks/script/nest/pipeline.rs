@@ -97,7 +97,10 @@ impl Nest {
             for pipe in sources.flat_map(|source| pipes.iter().copied().chain(source.arguments.positional())) {
                 before.extend(hop(pipe, "transform", EdgeKind::Validator).map(Act::from));
                 match library_name(code, pipe) {
-                    "ValidationPipe" => before.extend(CLASS_VALIDATOR.of_type(code, ty)),
+                    "ValidationPipe" => {
+                        before.push(Act::Note("ValidationPipe".to_owned(), Some(code.place(pipe))));
+                        before.extend(CLASS_VALIDATOR.of_type(code, ty));
+                    }
                     name if name.starts_with("Parse") => {
                         before.push(Check::quoting(code, GuardKind::Validation, handler, vec![parameter.span]).into())
                     }
