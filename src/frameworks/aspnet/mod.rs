@@ -123,7 +123,7 @@ impl Framework for AspNet<'_> {
     }
 
     fn holds(&self, situation: &Situation, condition: Expr) -> Option<bool> {
-        marks::holds(situation, condition)
+        marks::holds(situation, condition).or_else(|| self.validators.holds(situation, condition))
     }
 
     fn on_loop(&self, situation: &Situation, iterable: Expr) -> Vec<Act> {

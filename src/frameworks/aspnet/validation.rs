@@ -2,7 +2,7 @@
 
 use super::filters::{Endpoint, Kind};
 use crate::frameworks::act::{Act, Check, Hop};
-use crate::frameworks::code::{Annotation, Call, Code};
+use crate::frameworks::code::{Annotation, Call, Code, Expr};
 use crate::frameworks::context::Situation;
 use crate::frameworks::validation::{Constraints, name_span, parameter_name};
 use crate::link::{Def, Ty};
@@ -106,6 +106,19 @@ impl Validators {
             }
         }
         acts
+    }
+
+    /// `validators.Any()` does not hold for a request that the project has no validator for.
+    pub fn holds(&self, situation: &Situation, condition: Expr) -> Option<bool> {
+        let code = situation.code;
+        let list =
+            code.call(condition).filter(|call| call.name() == "Any" && call.arguments.at(0).is_none())?.receiver()?;
+        let model = code.library_base(situation.ty(list).parts().first()?, VALIDATORS)?.parts().at(0);
+        let has_none = self
+            .0
+            .iter()
+            .all(|(validated, _)| code.own_class(validated).is_some() && !code.is_instance(&model, validated));
+        (code.own_class(&model).is_some() && has_none).then_some(false)
     }
 
     pub fn on_call(&self, situation: &Situation, call: &Call) -> Vec<Act> {

@@ -211,7 +211,18 @@ impl Entities {
             let how = if op == BinaryOp::Equal { Touch::Stored } else { Touch::Unstored };
             guards::of_branch(code, statement).map(|_| Act::Touch(Entity { name, table: None }, how))
         };
-        code.list(body.owner, statements).filter_map(check).collect()
+        // `order.setId(id)` on one that is handed in names a stored row, and `setId(null)` a new one.
+        let given_id = |statement: Expr| {
+            let setter = code.call(statement).filter(|call| call.name() == "setId")?;
+            let handed =
+                setter.receiver().filter(|&object| matches!(code.meaning(object), Meaning::Parameter { .. }))?;
+            let id = setter.arguments.at(0).filter(|&id| code.call(id).is_none())?;
+            let how = if code.node(id) == Node::Literal(Literal::Null) { Touch::Unstored } else { Touch::Stored };
+            Some(Act::Touch(self.entity(self.of(code.ty(handed))?), how))
+        };
+        code.list(body.owner, statements)
+            .filter_map(|statement| check(statement).or_else(|| given_id(statement)))
+            .collect()
     }
 
     /// What a site shows of the entities that a flow makes or changes.
