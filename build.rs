@@ -6,7 +6,8 @@ use std::path::Path;
 use std::{fs, io};
 
 const EXTRACTOR_SOURCES: &[&str] = &["src/lang", "src/model", "Cargo.lock"];
-const INDEX_SOURCES: &[&str] = &["src/link", "src/graph", "src/frameworks", "src/source", "src/flow/course.rs"];
+const INDEX_SOURCES: &[&str] =
+    &["src/link", "src/graph", "src/frameworks", "src/source", "src/flow/course.rs", "src/search/importance.rs"];
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");

@@ -9,8 +9,12 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use crate::error::{Error, Result};
+use crate::llm::embedding::Source;
 use crate::llm::{PROVIDERS, Provider};
 use crate::model::job::{Budgets, Model, Role};
+
+const DEFAULT_EMBEDDINGS: &str = "sentence-transformers/all-MiniLM-L6-v2";
+const DEFAULT_RERANKER: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 
 #[derive(Clone)]
 pub struct Settings {
@@ -26,6 +30,9 @@ pub struct Settings {
     pub dossier_tokens: usize,
     pub budgets: Budgets,
     pub min_coverage: f64,
+    /// `None` if they are off.
+    pub embeddings: Option<Source>,
+    pub reranker: Source,
     pub models: Models,
     pub workers: Workers,
 }
@@ -66,6 +73,10 @@ impl Settings {
                 outline_above: file.within("outline_above_tokens", 500..=10_000_000)?.unwrap_or(200_000),
             },
             min_coverage: file.within("min_coverage", 0.0..=1.0)?.unwrap_or(0.0),
+            embeddings: file
+                .read_with("embeddings", |text| (text != "off").then(|| Source::parse(text)).transpose())?
+                .unwrap_or_else(|| Some(Source::Hub(DEFAULT_EMBEDDINGS.to_owned()))),
+            reranker: file.read_with("reranker", Source::parse)?.unwrap_or(Source::Hub(DEFAULT_RERANKER.to_owned())),
             models: Models::load(&mut file)?,
             workers: Workers::load(&mut file)?,
             home,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
-pub use platform::{change_marks, detach, is_root, leave_session, set_mode};
+pub use platform::{change_marks, detach, is_root, leave_session, lower_priority, set_mode};
 
 /// Opens a file that exists only to be locked. The lock ends when the file is dropped or its process dies.
 pub fn lock_file(path: &Path) -> Result<File> {
@@ -54,6 +54,12 @@ mod platform {
         // It fails only for a process that leads a group already.
         let _ = nix::unistd::setsid();
     }
+
+    /// Lets all other work go first.
+    pub fn lower_priority() {
+        // SAFETY: it takes a number, and touches no memory.
+        unsafe { nix::libc::nice(19) };
+    }
 }
 
 #[cfg(windows)]
@@ -83,4 +89,6 @@ mod platform {
 
     /// The parent has done it, with [`detach`].
     pub fn leave_session() {}
+
+    pub fn lower_priority() {}
 }

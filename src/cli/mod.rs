@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::engine::export::Export;
-use crate::engine::{Caller, DETACHED_COMMAND, Engine};
+use crate::engine::{Caller, DETACHED_COMMAND, EMBEDDING_COMMAND, Engine};
 use crate::error::{Error, Result, catching_panic};
 use crate::tools::{self, Length};
 
@@ -53,6 +53,8 @@ fn command() -> Command {
         .arg(flag("analyses", "Delete its analyses too"));
     let detached =
         Command::new(DETACHED_COMMAND).hide(true).arg(project.long(None).required(true)).arg(flag("rebuild", ""));
+    let embedder =
+        Command::new(EMBEDDING_COMMAND).hide(true).arg(Arg::new("id").required(true).value_parser(value_parser!(i32)));
     Command::new("callweave")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -61,7 +63,7 @@ fn command() -> Command {
         .subcommand(serve)
         .subcommands(tools::ALL.iter().map(tool_commands::command))
         .mut_subcommand(jobs::ANALYZE, jobs::with_job_arguments)
-        .subcommands([call, export, jobs::worker_command(), database, forget, detached])
+        .subcommands([call, export, jobs::worker_command(), database, forget, detached, embedder])
 }
 
 fn dispatch(matches: &ArgMatches) -> Result<()> {
@@ -79,6 +81,7 @@ fn dispatch(matches: &ArgMatches) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     let text = match name {
         DETACHED_COMMAND => return engine.index_detached(&caller.projects[0], matches.get_flag("rebuild")),
+        EMBEDDING_COMMAND => return engine.embed_detached(matches.get_one("id").copied().unwrap_or_default()),
         "export" => {
             let view = progress_bar::showing(&caller.progress, || engine.open(&caller, None))?;
             for (_, what) in Export::NAMED.into_iter().filter(|(name, _)| *name == word("what")) {

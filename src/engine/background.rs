@@ -120,7 +120,7 @@ impl Engine {
             }
             None => {}
         };
-        let index = || self.index(&caller, None, rebuild, true).map(|view| view.update);
+        let index = || self.index(&caller, None, rebuild, false).map(|view| view.update);
         let outcome = Progress::watched(REPORT_INTERVAL, report_progress, || catching_panic(index));
         let outcome = outcome.unwrap_or_else(|message| Err(Error::Internal(message)));
         background.write(

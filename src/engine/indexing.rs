@@ -14,7 +14,7 @@ use super::{Engine, Progress};
 use crate::error::Result;
 use crate::model::index::{EdgeKind, FileIndex};
 use crate::model::stored::FileRecord;
-use crate::search::TextIndex;
+use crate::search::{Importance, TextIndex};
 use crate::source::{self, FoundFile};
 use crate::store::{Catalog, EntryRow, FileChange, Writer};
 
@@ -77,7 +77,7 @@ impl Engine {
         {
             let changes: Vec<_> = records.iter().map(|record| FileChange { record, rows: None }).collect();
             if !changes.is_empty() {
-                writer.publish(&changes, &[], INDEX_VERSION)?;
+                writer.publish(&changes, &[], None, INDEX_VERSION)?;
             }
             return Ok(Some(Update::default()));
         }
@@ -126,7 +126,7 @@ impl Engine {
         let workspace = source::manifests::workspace(&files);
         let index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
         rayon::spawn(move || drop(files));
-        let footprints = crate::flow::footprints(&index);
+        let (footprints, importance) = rayon::join(|| crate::flow::footprints(&index), || Importance::of(&index));
 
         progress.begin("storing", 0);
         let rows_by_path: FxHashMap<&str, &FileIndex> = index.files.iter().map(|rows| (&*rows.path, rows)).collect();
@@ -153,7 +153,7 @@ impl Engine {
             }
         }
         let removed = removed(&catalog, found);
-        writer.publish(&changes, &removed, INDEX_VERSION)?;
+        writer.publish(&changes, &removed, Some(&importance), INDEX_VERSION)?;
         let rewritten_files = changes.iter().filter(|change| change.rows.is_some()).count();
         Ok(Update { parsed_files, rewritten_files, removed_files: removed.len() })
     }

@@ -8,11 +8,13 @@ pub mod answers;
 mod background;
 pub mod context;
 mod control;
+mod embedding;
 pub mod export;
 mod extraction;
 pub mod flows;
 pub mod impact;
 mod indexing;
+pub mod map;
 mod progress;
 mod projects;
 pub mod relations;
@@ -32,6 +34,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 pub use background::COMMAND as DETACHED_COMMAND;
+pub use embedding::COMMAND as EMBEDDING_COMMAND;
 pub use indexing::{INDEX_VERSION, Update};
 pub use progress::Progress;
 
@@ -55,6 +58,7 @@ pub struct Engine {
     pub store: Store,
     /// The last catalog seen of each project. The store checks that it is still current.
     catalogs: Mutex<FxHashMap<i32, Arc<Catalog>>>,
+    models: embedding::LoadedModels,
 }
 
 /// Who is asking.
@@ -88,7 +92,7 @@ impl Engine {
         // It fails only if the pool has been built already.
         let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
         let settings = Settings::load()?;
-        Ok(Engine { store: Store::new(&settings)?, settings, catalogs: Mutex::default() })
+        Ok(Engine { store: Store::new(&settings)?, settings, catalogs: Mutex::default(), models: Default::default() })
     }
 
     /// The project as it is on disk now. The first use indexes it.
@@ -96,10 +100,16 @@ impl Engine {
         self.open_by(caller, project, false, self.deadline(caller))
     }
 
-    /// As [`Engine::open`], and the text index is made ready too. With `wait` there is no deadline.
+    /// As [`Engine::open`], and the text index is made ready too. With `wait` there is no deadline,
+    /// and the vectors are made too.
     pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool, wait: bool) -> Result<View<'_>> {
         let view = self.open_by(caller, project, rebuild, self.deadline(caller).filter(|_| !wait))?;
         view.text_index(caller)?;
+        if wait {
+            self.embed_now(caller, view.project())?;
+        } else if let Err(error) = view.keep_embedding() {
+            tracing::warn!("embedding could not be started: {error}");
+        }
         Ok(view)
     }
 

@@ -17,7 +17,7 @@ use crate::settings::{Settings, variable};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 8 << 20;
 
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+pub(super) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("the system provides an event queue")
 });
 
@@ -97,6 +97,31 @@ impl Client {
             retry_after: None,
             may_have_cost: true,
         })
+    }
+
+    /// In the order of the texts.
+    pub(super) fn embed(&self, texts: &[&str], timeout: Duration) -> Result<Vec<Vec<f32>>, String> {
+        #[derive(serde::Deserialize)]
+        struct Embeddings {
+            data: Vec<Embedding>,
+        }
+        #[derive(serde::Deserialize)]
+        struct Embedding {
+            #[serde(default)]
+            index: usize,
+            embedding: Vec<f32>,
+        }
+        let (client, headers) =
+            http().and_then(|client| Ok((client, self.headers()?))).map_err(|fault| match fault {
+                Fault::Fatal(cause) => cause,
+                _ => "no request could be made".to_owned(),
+            })?;
+        let request = client.post(format!("{}/embeddings", self.model.endpoint)).headers(headers).timeout(timeout);
+        let request = request.json(&serde_json::json!({ "model": self.model.name, "input": texts }));
+        let reply = RUNTIME.block_on(async { request.send().await?.error_for_status()?.json::<Embeddings>().await });
+        let mut embeddings = reply.map_err(|error| with_causes(&error))?.data;
+        embeddings.sort_by_key(|embedding| embedding.index);
+        Ok(embeddings.into_iter().map(|embedding| embedding.embedding).collect())
     }
 
     fn headers(&self) -> Result<HeaderMap, Fault> {

@@ -1,6 +1,7 @@
 //! Asks a model for one JSON answer, until it gives a valid one or has had its chances.
 
 mod client;
+pub mod embedding;
 mod providers;
 mod wire;
 

@@ -62,6 +62,10 @@ pub const PROVIDERS: &[Provider] = &[
 ];
 
 impl Provider {
+    pub fn has_embeddings(&self) -> bool {
+        self.protocol != Protocol::Anthropic
+    }
+
     pub fn named(name: &str) -> Option<&'static Provider> {
         PROVIDERS.iter().find(|provider| provider.name == name)
     }

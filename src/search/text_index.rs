@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use tantivy::directory::MmapDirectory;
-use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{FAST, Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{Index, IndexWriter, TantivyDocument, Term};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use super::chunks::chunks;
-use super::{CodeTokenizer, SECTION};
+use super::scope::path_key;
+use super::{CodeTokenizer, Tags};
 use crate::error::{Error, Result, catching_panic};
 use crate::model::index::FileLabel;
 use crate::model::stored::{FileRecord, PlacedUnit};
@@ -21,24 +22,25 @@ const FORMAT: &str = env!("TEXT_INDEX_VERSION");
 const TOKENIZER: &str = "code";
 const WRITER_BYTES_PER_THREAD: usize = 24 << 20;
 const BATCH_FILES: usize = 128;
+/// About what code has. It gives a file's length without splitting it twice.
+const BYTES_PER_TERM: u64 = 8;
+pub(super) const COLUMNS: [&str; 6] = ["file_key", "file_length", "unit", "tags", "first_line", "last_line"];
 
 pub struct TextIndex {
     pub(super) index: Index,
     pub(super) fields: Fields,
+    pub(super) file_count: usize,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Fields {
     pub title: Field,
-    pub path_words: Field,
+    pub name: Field,
+    pub stem: Field,
+    pub folders: Field,
     pub body: Field,
-    pub file: Field,
-    pub language: Field,
-    pub kind: Field,
-    pub label: Field,
-    pub unit: Field,
-    pub first_line: Field,
-    pub last_line: Field,
+    file: Field,
+    columns: [Field; COLUMNS.len()],
 }
 
 /// A file's text and its units, parents first.
@@ -53,7 +55,7 @@ type Manifest = (String, FxHashMap<String, u64>);
 impl TextIndex {
     /// The index in `folder`, if it is whole and holds exactly these files.
     pub fn open_if_current(folder: &Path, files: &[FileRecord]) -> Option<TextIndex> {
-        TextIndex::open(folder, &stamp(files))
+        TextIndex::open(folder, &stamp(files), files.len())
     }
 
     /// How many bytes of source [`TextIndex::update`] would have to read.
@@ -73,14 +75,14 @@ impl TextIndex {
         }
         if let Some((index, held)) = TextIndex::reusable(folder) {
             match catching_panic(|| index.write(folder, files, &held, load)) {
-                Ok(Ok(())) => return Ok(index),
+                Ok(Ok(())) => return Ok(TextIndex { file_count: files.len(), ..index }),
                 _ => tracing::warn!("the text index could not be updated, and is made again"),
             }
         }
         remove(folder)?;
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
         let (schema, fields) = schema();
-        let index = TextIndex::with_tokenizer(Index::create_in_dir(folder, schema)?, fields);
+        let index = TextIndex::with_tokenizer(Index::create_in_dir(folder, schema)?, fields, files.len());
         index.write(folder, files, &FxHashMap::default(), load)?;
         Ok(index)
     }
@@ -90,20 +92,20 @@ impl TextIndex {
         remove(folder)
     }
 
-    fn open(folder: &Path, stamp: &str) -> Option<TextIndex> {
+    fn open(folder: &Path, stamp: &str, file_count: usize) -> Option<TextIndex> {
         let index = Index::open(MmapDirectory::open(folder).ok()?).ok()?;
         let is_stamped = stamp.starts_with(FORMAT) && index.load_metas().ok()?.payload? == stamp;
-        is_stamped.then(|| TextIndex::with_tokenizer(index, schema().1))
+        is_stamped.then(|| TextIndex::with_tokenizer(index, schema().1, file_count))
     }
 
     fn reusable(folder: &Path) -> Option<(TextIndex, FxHashMap<String, u64>)> {
         let (stamp, held): Manifest = postcard::from_bytes(&fs::read(manifest_path(folder)).ok()?).ok()?;
-        Some((TextIndex::open(folder, &stamp)?, held))
+        Some((TextIndex::open(folder, &stamp, held.len())?, held))
     }
 
-    fn with_tokenizer(index: Index, fields: Fields) -> TextIndex {
+    fn with_tokenizer(index: Index, fields: Fields, file_count: usize) -> TextIndex {
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
-        TextIndex { index, fields }
+        TextIndex { index, fields, file_count }
     }
 
     fn write(
@@ -137,26 +139,38 @@ impl TextIndex {
     }
 
     fn documents(&self, file: &FileRecord, source: &SourceFile) -> Vec<TantivyDocument> {
-        let fields = self.fields;
-        let chunks = chunks(&source.text, &source.units, file.language == "text");
-        let documents = chunks.into_iter().map(|chunk| {
-            let is_test = chunk.unit.is_some_and(|unit| unit.is_test);
+        let (fields, (stem, folders)) = (self.fields, stem_and_folders(&file.path));
+        let documents = chunks(&source.text, &source.units, &file.language).into_iter().map(|chunk| {
             let mut document = TantivyDocument::new();
             document.add_text(fields.title, chunk.title);
-            document.add_text(fields.path_words, &*file.path);
+            document.add_text(fields.name, chunk.name());
+            document.add_text(fields.stem, stem);
+            document.add_text(fields.folders, folders);
             document.add_text(fields.body, &chunk.text);
             document.add_text(fields.file, &*file.path);
-            document.add_text(fields.language, &file.language);
-            document.add_text(fields.kind, chunk.unit.map_or(SECTION, |unit| unit.kind.word()));
-            document.add_text(fields.label, if is_test { FileLabel::Test } else { file.label }.word());
-            if let Some(unit) = chunk.unit {
-                document.add_i64(fields.unit, unit.id.0);
+            let values = [
+                Some(path_key(&file.path)),
+                Some(source.text.len() as u64 / BYTES_PER_TERM),
+                chunk.unit.map(|unit| unit.id.0 as u64),
+                Some(Tags::of(file, chunk.unit).packed()),
+                Some(chunk.first_line.into()),
+                Some(chunk.last_line.into()),
+            ];
+            for (column, value) in fields.columns.into_iter().zip(values) {
+                value.into_iter().for_each(|value| document.add_u64(column, value));
             }
-            document.add_i64(fields.first_line, chunk.first_line.into());
-            document.add_i64(fields.last_line, chunk.last_line.into());
             document
         });
         documents.collect()
+    }
+}
+
+/// A file such as `mod.rs` or `index.ts` goes by its folder's name.
+pub(super) fn stem_and_folders(path: &str) -> (&str, &str) {
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+    match name.rsplit_once('.').map_or(name, |(stem, _)| stem) {
+        "mod" | "index" | "__init__" => (folders.rsplit('/').next().unwrap_or_default(), folders),
+        stem => (stem, folders),
     }
 }
 
@@ -164,19 +178,11 @@ fn schema() -> (Schema, Fields) {
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
     let words = TextOptions::default().set_indexing_options(indexing);
     let mut builder = Schema::builder();
-    let fields = Fields {
-        title: builder.add_text_field("title", words.clone()),
-        path_words: builder.add_text_field("path_words", words.clone()),
-        body: builder.add_text_field("body", words),
-        file: builder.add_text_field("file", STRING | STORED),
-        language: builder.add_text_field("language", STRING),
-        kind: builder.add_text_field("kind", STRING),
-        label: builder.add_text_field("label", STRING | STORED),
-        unit: builder.add_i64_field("unit", STORED),
-        first_line: builder.add_i64_field("first_line", STORED),
-        last_line: builder.add_i64_field("last_line", STORED),
-    };
-    (builder.build(), fields)
+    let [title, name, stem, folders, body] =
+        ["title", "name", "stem", "folders", "body"].map(|name| builder.add_text_field(name, words.clone()));
+    let file = builder.add_text_field("file", STRING);
+    let columns = COLUMNS.map(|name| builder.add_u64_field(name, FAST));
+    (builder.build(), Fields { title, name, stem, folders, body, file, columns })
 }
 
 /// The files that are searched, each with a hash of all that its chunks depend on.

@@ -75,7 +75,7 @@ impl CodeTokenizer {
 }
 
 /// The parts of an identifier, in lower case.
-fn parts(word: &str) -> Vec<String> {
+pub(super) fn parts(word: &str) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
     for piece in word.split('_') {
         let characters: Vec<char> = piece.chars().collect();

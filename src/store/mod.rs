@@ -14,6 +14,7 @@ mod managed;
 mod projects;
 mod queue;
 mod schema;
+mod search;
 mod session;
 mod snapshot;
 mod writer;
@@ -33,6 +34,7 @@ pub use jobs::{Enlisted, Reservation, RunningJob};
 pub use managed::ManagedServer;
 pub use projects::{Catalog, Project};
 pub use queue::{Lease, Outcome};
+pub use search::EmbeddingState;
 pub use snapshot::Snapshot;
 pub use writer::{EntryRow, FileChange, Writer};
 

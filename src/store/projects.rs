@@ -1,6 +1,6 @@
 //! Projects, and the catalog of each one's files.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 use sqlx::Row;
@@ -10,6 +10,7 @@ use super::{Store, file_id, worded};
 use crate::error::{Error, Result};
 use crate::model::index::FileLabel;
 use crate::model::stored::FileRecord;
+use crate::search::Importance;
 
 #[derive(Clone, Debug, PartialEq, sqlx::FromRow)]
 pub struct Project {
@@ -30,6 +31,7 @@ pub struct Catalog {
     /// Sorted by path.
     pub files: Vec<FileRecord>,
     by_id: FxHashMap<i64, usize>,
+    pub(super) importance: OnceLock<Importance>,
 }
 
 macro_rules! select_projects {
@@ -105,7 +107,7 @@ impl Catalog {
         })?;
         files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         let by_id = files.iter().enumerate().map(|(index, file)| (file_id(&file.path), index)).collect();
-        Ok(Arc::new(Catalog { project, files, by_id }))
+        Ok(Arc::new(Catalog { project, files, by_id, importance: OnceLock::new() }))
     }
 
     pub fn file(&self, path: &str) -> Option<&FileRecord> {

@@ -12,6 +12,7 @@ use crate::model::Dialect;
 use crate::model::footprint::Footprint;
 use crate::model::index::{EntryPoint, FileIndex};
 use crate::model::stored::{ContentHash, FileRecord};
+use crate::search::Importance;
 
 /// The first half of the advisory lock whose second half is a project's id.
 const WRITER_LOCK: i32 = 0x6377_0001;
@@ -77,6 +78,7 @@ fn clear_rows(session: &Session, project: i32) -> Result<()> {
         "DELETE FROM units WHERE project = $1",
         "DELETE FROM summaries WHERE project = $1",
         "DELETE FROM entry_points WHERE project = $1",
+        "DELETE FROM cards WHERE project = $1",
     ] {
         session.execute(sqlx::query(delete).bind(project))?;
     }
@@ -88,8 +90,14 @@ impl Writer<'_> {
         blobs::cached_facts(&self.session, wanted)
     }
 
-    /// Makes the next generation visible, all at once.
-    pub fn publish(self, changes: &[FileChange], removed: &[&str], index_version: &str) -> Result<()> {
+    /// Makes the next generation visible, all at once. Without `importance`, the last one's stays.
+    pub fn publish(
+        self,
+        changes: &[FileChange],
+        removed: &[&str],
+        importance: Option<&Importance>,
+        index_version: &str,
+    ) -> Result<()> {
         let (session, project) = (&self.session, self.catalog.project.id);
         let rewritten: Vec<_> = changes.iter().filter_map(|change| Some((change.record, change.rows?))).collect();
         // The index can be made again, so its commit need not wait for the disk.
@@ -121,6 +129,11 @@ impl Writer<'_> {
         copy::rows(session, "COPY entry_points FROM STDIN BINARY", &rewritten, |(_, (_, entries)), out| {
             write_entry_points(project, entries, out)
         })?;
+
+        if let Some(importance) = importance {
+            let insert = "INSERT INTO importance VALUES ($1, $2) ON CONFLICT (project) DO UPDATE SET packed = $2";
+            session.execute(sqlx::query(insert).bind(project).bind(blobs::pack(importance)))?;
+        }
 
         let update =
             "UPDATE projects SET generation = generation + 1, index_version = $2, indexed_at = now() WHERE id = $1";

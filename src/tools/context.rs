@@ -19,7 +19,7 @@ const MAX_NAMED_LEFT_OUT: usize = 4;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct GetDeepContext {
-    /// In plain words.
+    /// Plain words, or a stack trace.
     question: Option<String>,
     /// Routes, names, file:line or ids.
     #[serde(default)]
@@ -76,6 +76,7 @@ impl Tool for GetDeepContext {
         };
         let mut reply = Reply::from(&view, head, bundle_json(&bundle)).with_long_pages();
         reply.lines = bundle.lines;
+        bundle.notes.iter().for_each(|note| reply.note(note));
         if !bundle.left_out.is_empty() {
             let named = bundle.left_out[..bundle.left_out.len().min(MAX_NAMED_LEFT_OUT)].join(", ");
             let more = bundle.left_out.len().saturating_sub(MAX_NAMED_LEFT_OUT);
@@ -106,7 +107,7 @@ impl Tool for GetDeepContext {
 fn bundle_json(bundle: &Bundle) -> Value {
     let mut json = json!({
         "coverage": bundle.coverage, "confidence": bundle.confidence(), "static_effects": bundle.static_effects,
-        "passages": bundle.passages, "left_out": bundle.left_out,
+        "findings": bundle.findings, "passages": bundle.passages, "left_out": bundle.left_out,
     });
     let mut lists =
         ["summary", "rules", "entities", "effects", "integrations", "other_claims"].map(|name| (name, Vec::new()));

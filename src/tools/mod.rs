@@ -8,6 +8,7 @@ mod entry_points;
 mod found;
 mod impact;
 mod jobs;
+mod map;
 mod relationships;
 mod reply;
 mod search;
@@ -63,6 +64,7 @@ pub const ALL: &[Definition] = &[
     define::<search::Search>(),
     define::<symbol::GetSymbol>(),
     define::<impact::GetImpact>(),
+    define::<map::GetRepoMap>(),
     define::<status::IndexProject>(),
     define::<status::GetStatus>(),
     define::<jobs::StartJob>(),

@@ -7,27 +7,35 @@ use serde_json::{Value, json};
 use super::reply::{Reply, count};
 use super::{Call, Tool};
 use crate::engine::View;
-use crate::engine::search::{Hit, Retrievers};
+use crate::engine::search::{Found, Hit, Request, Reranker};
 use crate::error::{Error, Result};
 use crate::flow::Places;
 use crate::model::index::UnitKind;
 use crate::model::stored::shown_id;
-use crate::search::{Filter, SECTION};
+use crate::search::{Filter, ROLES, Reason, Retriever, SECTION};
 
 const DEFAULT_LIMIT: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    /// Words or an identifier.
     query: String,
-    /// Use only one: BM25, or definitions by name.
-    #[schemars(extend("enum" = ["lexical", "symbol"]))]
-    retriever: Option<String>,
+    /// Use only this one.
+    #[schemars(with = "Option<String>")]
+    #[schemars(extend("enum" = ["lexical", "exact", "regex", "symbol", "fuzzy", "vector", "documents"]))]
+    retriever: Option<Retriever>,
     /// Only paths that start so.
     path: Option<String>,
     language: Option<String>,
-    /// Such as class, method, function, or section for documents and settings.
+    /// Such as class, method, route, service, config, sql, document.
     kind: Option<String>,
+    application: Option<String>,
+    /// Favour code close to these targets.
+    #[serde(default)]
+    near: Vec<String>,
+    #[schemars(with = "Option<String>", extend("enum" = ["cross_encoder", "late_interaction"]))]
+    rerank: Option<Reranker>,
+    #[serde(default)]
+    explain: bool,
     #[serde(default)]
     include_tests: bool,
     /// Default 10.
@@ -51,29 +59,39 @@ impl Tool for Search {
             path: path.as_deref(),
             language: self.language.as_deref(),
             kind: self.kind.as_deref(),
+            application: self.application.as_deref(),
             include_tests: self.include_tests,
         };
         check(&view, &filter)?;
-        let retrievers = match self.retriever.as_deref() {
-            Some("lexical") => Retrievers::Lexical,
-            Some(_) => Retrievers::Symbol,
-            None => Retrievers::All,
+        let mut near = Vec::new();
+        for target in &self.near {
+            near.extend(view.scope(target)?.1.iter().map(|unit| unit.id));
+        }
+        let (query, limit) = (self.query.as_str(), self.limit.unwrap_or(DEFAULT_LIMIT));
+        let request = Request { query, retriever: self.retriever, filter, near, reranker: self.rerank, limit };
+        let Found { intent, hits, total, notes } = view.search(call.caller, &request)?;
+        let head = match (hits.len(), total) {
+            (0, _) if self.include_tests => "Nothing matches. Try other words or fewer filters.".to_owned(),
+            (0, _) => "Nothing outside tests matches. Try other words, fewer filters, or include_tests.".to_owned(),
+            (shown, Some(total)) if shown < total => format!("The first {shown} of {total} matching lines:"),
+            (shown, Some(_)) => format!("{}:", count(shown, "matching line")),
+            (shown, None) if self.explain => {
+                format!("{} for a {} query, best first:", count(shown, "hit"), intent.word())
+            }
+            (shown, None) => format!("{}, best first:", count(shown, "hit")),
         };
-        let hits = view.search(call.caller, &self.query, retrievers, &filter, self.limit.unwrap_or(DEFAULT_LIMIT))?;
-        let head = match (hits.len(), self.include_tests) {
-            (0, true) => "Nothing matches. Try other words or fewer filters.".to_owned(),
-            (0, false) => "Nothing outside tests matches. Try other words, fewer filters, or include_tests.".to_owned(),
-            (total, _) => format!("{}, best first:", count(total, "hit")),
-        };
-        let mut reply = Reply::from(&view, head, json!({ "hits": hits.iter().map(hit_json).collect::<Vec<_>>() }));
+        let records: Vec<Value> = hits.iter().map(|hit| hit_json(hit, self.explain)).collect();
+        let mut reply =
+            Reply::from(&view, head, json!({ "intent": intent.word(), "matching_lines": total, "hits": records }));
         let mut places = Places::default();
         for hit in &hits {
             let unit = hit.unit.as_ref().filter(|unit| unit.kind != UnitKind::Module);
             let name = unit.map(|unit| format!("  {} {}", unit.kind.word(), unit.qualified_name)).unwrap_or_default();
-            reply
-                .lines
-                .push(format!("{}{name}\n  {}", places.at(&hit.file, &[hit.line]), hit.snippet).trim_end().to_owned());
+            let mut lines = vec![format!("{}{name}", places.at(&hit.file, &[hit.line])), hit.snippet.clone()];
+            lines.extend(hit.reasons.iter().filter(|_| self.explain).map(explanation));
+            reply.lines.push(lines.join("\n  ").trim_end().to_owned());
         }
+        notes.into_iter().for_each(|note| reply.note(note));
         if hits.is_empty() {
             reply.note_unread_code(&view);
         } else {
@@ -81,6 +99,11 @@ impl Tool for Search {
         }
         Ok(reply)
     }
+}
+
+fn explanation(reason: &Reason) -> String {
+    let signals: Vec<String> = reason.signals.iter().map(|(name, value)| format!("{name} {value:.2}")).collect();
+    format!("+{:.3} {} #{}: {}", reason.adds, reason.stage, reason.rank, signals.join(", "))
 }
 
 /// A filter that nothing could pass is a mistake, not an empty result.
@@ -92,8 +115,9 @@ fn check(view: &View, filter: &Filter) -> Result<()> {
         let advice = format!("Its languages are {}.", Vec::from_iter(languages).join(", "));
         return Err(Error::argument(format!("The project has no `{language}` files."), advice));
     }
-    if let Some(kind) = filter.kind.filter(|&kind| kind != SECTION && UnitKind::of_word(kind).is_none()) {
-        let kinds: Vec<&str> = UnitKind::ALL.iter().map(|kind| kind.word()).chain([SECTION]).collect();
+    let kinds: Vec<&str> =
+        UnitKind::ALL.iter().map(|kind| kind.word()).chain([SECTION]).chain(ROLES.iter().copied()).collect();
+    if let Some(kind) = filter.kind.filter(|kind| !kinds.contains(kind)) {
         return Err(Error::argument(
             format!("There is no kind `{kind}`."),
             format!("The kinds are {}.", kinds.join(", ")),
@@ -108,11 +132,16 @@ fn check(view: &View, filter: &Filter) -> Result<()> {
     }
 }
 
-fn hit_json(hit: &Hit) -> Value {
+fn hit_json(hit: &Hit, explain: bool) -> Value {
     let unit = hit.unit.as_ref();
-    json!({
+    let mut json = json!({
         "file": hit.file, "line": hit.line, "start_line": hit.first_line, "end_line": hit.last_line,
         "id": unit.map(|unit| shown_id(unit.id)), "qualified_name": unit.map(|unit| &unit.qualified_name),
         "kind": unit.map_or(SECTION, |unit| unit.kind.word()), "snippet": hit.snippet, "score": hit.score,
-    })
+        "role": hit.role,
+    });
+    if explain {
+        json["reasons"] = json!(hit.reasons);
+    }
+    json
 }

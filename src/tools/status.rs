@@ -140,6 +140,14 @@ fn summary(view: &View) -> Result<(Vec<String>, Value)> {
         format!("Call sites: {resolved} resolved, {external} into libraries, {unresolved} unresolved"),
         format!("Entry points outside tests: {}", text(&entry_points)),
     ];
+    let embeddings = view.embedding_state()?;
+    lines.extend(embeddings.as_ref().map(|state| {
+        let progress = state.shortfall().unwrap_or_else(|| format!("{} cards", state.total));
+        format!("Vectors by {}: {progress}", state.model)
+    }));
+    let embeddings = embeddings.map(
+        |state| json!({ "model": state.model, "done": state.done, "total": state.total, "problem": state.problem }),
+    );
     if units == 0 {
         lines.push("No code was found. Check the folder, its .gitignore files and its callweave.toml.".to_owned());
     }
@@ -149,6 +157,7 @@ fn summary(view: &View) -> Result<(Vec<String>, Value)> {
     let json = json!({
         "project": project.name, "root": project.root, "generation": project.generation, "indexed_at": project.indexed_at,
         "files": object(languages), "units": units, "entry_points": object(entry_points),
+        "embeddings": embeddings,
         "sites": { "resolved": resolved, "external": external, "unresolved": unresolved },
     });
     Ok((lines, json))

@@ -8,7 +8,7 @@ pub mod flow_dossier;
 pub mod grounds;
 pub mod passes;
 pub mod report;
-mod secrets;
+pub mod secrets;
 pub mod subject;
 mod tiers;
 pub mod tokens;

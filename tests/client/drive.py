@@ -61,7 +61,7 @@ async def recall(server: StdioServerParameters) -> None:
 def main(program: str) -> None:
     with tempfile.TemporaryDirectory(prefix="callweave-client-") as home:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("CALLWEAVE_")}
-        environment = inherited | {"CALLWEAVE_HOME": home}
+        environment = inherited | {"CALLWEAVE_HOME": home, "CALLWEAVE_EMBEDDINGS": "off"}
         server = StdioServerParameters(command=program, args=["serve", "--project", str(LIBRARY)], env=environment)
         try:
             asyncio.run(analyse(server))

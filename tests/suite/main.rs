@@ -16,9 +16,11 @@ macro_rules! tests {
 
 mod analyses;
 mod bad_input;
+mod context;
 mod control_flow;
 mod database;
 mod dossiers;
+mod embeddings;
 mod files;
 mod flows;
 mod impact;
@@ -41,9 +43,11 @@ fn main() -> ExitCode {
     let modules = [
         analyses::trials,
         bad_input::trials,
+        context::trials,
         control_flow::trials,
         database::trials,
         dossiers::trials,
+        embeddings::trials,
         files::trials,
         flows::trials,
         impact::trials,

@@ -2,11 +2,20 @@
 
 use std::fs;
 
-use crate::support::{Home, Project, column, files_under};
+use serde_json::json;
+
+use crate::support::{Home, Project, assert_has, assert_lacks, column, files_under};
 
 tests![
     names_words_and_other_scripts_are_found,
     filters_narrow_the_hits,
+    exact_text_and_patterns_are_placed_in_their_units,
+    a_misspelt_name_is_found,
+    an_export_stands_for_a_definition_elsewhere,
+    the_wording_of_a_query_decides_what_comes_first,
+    roles_and_kinds_of_document_are_filters,
+    an_application_is_a_filter,
+    ranking_prefers_source_and_what_is_used_and_explains_itself,
     the_text_index_follows_edits_and_survives_damage
 ];
 
@@ -55,4 +64,93 @@ fn the_text_index_follows_edits_and_survives_damage() {
     }
     fs::remove_dir_all(folder).unwrap();
     assert_eq!(hits(&project, &["fortnight"], "file"), ["README.md"]);
+}
+
+fn exact_text_and_patterns_are_placed_in_their_units() {
+    let project = Project::new(FILES);
+    assert_eq!(hits(&project, &["orders()", "--retriever", "exact"], "line"), ["1", "6"]);
+    assert_eq!(hits(&project, &["\"  cancel_\""], "qualified_name"), ["nightly"]);
+    assert_eq!(hits(&project, &[r"^def \w+ly\(", "--retriever", "regex"], "qualified_name"), ["nightly"]);
+    assert_has(&project.run(&["search", "def", "--retriever", "exact", "--limit", "1"]), "The first 1 of 2");
+    assert_has(&project.refusal("search", json!({ "query": "(", "retriever": "regex" })), "retriever=exact");
+}
+
+fn a_misspelt_name_is_found() {
+    let project = Project::new(FILES);
+    assert!(hits(&project, &["zebra"], "file").is_empty());
+    assert_eq!(hits(&project, &["nighttly"], "qualified_name"), ["nightly"]);
+    assert_eq!(hits(&project, &["cancelExpirdOrder", "--retriever", "fuzzy"], "line"), ["1"]);
+}
+
+fn an_export_stands_for_a_definition_elsewhere() {
+    let project = Project::new(&[
+        ("src/lib.rs", "pub use other::{Body, ReadBody};\nmod form;\n"),
+        ("src/form.rs", "fn read_form(body: impl ReadBody) -> impl ReadBody {\n    ReadBody::read(body)\n}\n"),
+    ]);
+    assert_eq!(hits(&project, &["ReadBody"], "file")[0], "src/lib.rs");
+}
+
+fn the_wording_of_a_query_decides_what_comes_first() {
+    let project = Project::library();
+    for (query, first) in [
+        ("checkStanding", "DefaultLoanService.checkStanding"),
+        ("who calls checkStanding", "DefaultLoanService.lend"),
+        ("DELETE /loans/7", "LoanController.giveBack"),
+        ("Where is a Loan created?", "DefaultLoanService.lend"),
+    ] {
+        assert_eq!(hits(&project, &[query], "qualified_name")[0], first, "{query}");
+    }
+    assert_eq!(hits(&project, &["Notices"], "qualified_name")[..2], ["Notices", "MailNotices"]);
+}
+
+fn roles_and_kinds_of_document_are_filters() {
+    let project = Project::library();
+    project.write("docs/adr/0001.md", "# Fines\n```\n# no heading\n```\nA late loan costs nothing.\n");
+    project.write("openapi.yaml", "paths:\n  /books:\n    get: {}\n  /loans:\n    post: {}\n");
+    project.write("schema.sql", "CREATE TABLE books (id int);\nCREATE TABLE loans (id int);\n");
+    for (kind, place) in [("decision", "1"), ("api", "4"), ("sql", "2")] {
+        assert_eq!(hits(&project, &["loan", "--kind", kind], "start_line"), [place], "{kind}");
+    }
+    for (kind, name) in
+        [("repository", "LoanRepository"), ("job", "OverdueReminders.remind"), ("route", "LoanController")]
+    {
+        let found = hits(&project, &["loan", "--kind", kind], "qualified_name");
+        assert!(!found.is_empty() && found.iter().all(|one| one.starts_with(name)), "{kind}: {found:?}");
+    }
+    assert_eq!(
+        hits(&project, &["late loan", "--retriever", "documents"], "file"),
+        ["docs/adr/0001.md", "openapi.yaml"]
+    );
+}
+
+fn an_application_is_a_filter() {
+    let program = "package main\nfunc main() { greet() }\nfunc greet() {}\n";
+    let project = Project::new(&[
+        ("a/go.mod", "module a"),
+        ("a/main.go", program),
+        ("b/go.mod", "module b"),
+        ("b/main.go", program),
+    ]);
+    let entry = project.export("entry-points").into_iter().find(|entry| entry["file"] == "b/main.go").unwrap();
+    let found = hits(&project, &["greet", "--application", entry["application"].as_str().unwrap()], "file");
+    assert_eq!(found, ["b/main.go", "b/main.go"]);
+    assert_has(&project.refusal("search", json!({ "query": "greet", "application": "c" })), "Its applications are");
+}
+
+fn ranking_prefers_source_and_what_is_used_and_explains_itself() {
+    let tax = "def compute_tax():\n    return 1\n";
+    let project = Project::new(&[
+        ("examples/a.py", tax),
+        ("shop/b.py", tax),
+        ("shop/c.py", tax),
+        ("shop/till.py", "from shop.c import compute_tax\ndef ring():\n    compute_tax()\n"),
+    ]);
+    let files = hits(&project, &["computing tax", "--kind", "function"], "file");
+    assert_eq!(files[..2], ["shop/c.py", "shop/b.py"]);
+    assert_eq!(hits(&project, &["computing tax", "--near", "examples/a.py"], "file")[0], "examples/a.py");
+    let explained = project.run(&["search", "computing tax", "--explain"]);
+    for part in ["for a concept query", "lexical #1: text", "pagerank"] {
+        assert_has(&explained, part);
+    }
+    assert_lacks(&project.run(&["search", "computing tax"]), "pagerank");
 }

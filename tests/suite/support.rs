@@ -88,7 +88,7 @@ impl Home {
         }
         command.env("CALLWEAVE_HOME", &self.path).env("CALLWEAVE_DOWNLOADS", downloads()).stdin(Stdio::null());
         // On a busy machine, a call must not answer with its progress where a test expects the result.
-        command.env("CALLWEAVE_WAIT_SECONDS", "600");
+        command.env("CALLWEAVE_WAIT_SECONDS", "600").env("CALLWEAVE_EMBEDDINGS", "off");
         command
     }
 

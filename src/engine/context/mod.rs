@@ -1,33 +1,42 @@
 //! Gathers all that bears on a question or on some units, within a token budget.
 
-use rustc_hash::FxHashSet;
+mod question;
+mod stack_trace;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) use question::has_substance;
 
 use super::analyses::Attached;
-use super::search::Retrievers;
 use super::{Caller, View};
 use crate::error::Result;
 use crate::flow::{Detail, Options, Places};
 use crate::model::analysis::{Analysis, Topic};
 use crate::model::index::{Edge, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
-use crate::search::{CodeTokenizer, Filter, query_terms};
+use crate::search::{CodeTokenizer, query_terms};
 use crate::understand::excerpt::{self, Line};
 use crate::understand::report::{Freshness, MIN_CONFIDENCE, Report};
 use crate::understand::subject::Target;
 use crate::understand::tokens::Budget;
+use question::Finding;
 
-const QUESTION_HITS: usize = 8;
 const MAX_ANALYSES: usize = 3;
 const MAX_NEIGHBOURS: usize = 8;
 /// How deep the code under an asked unit is given, if the budget has room.
 const CALLEE_DEPTH: u32 = 2;
 /// Code is cut to fit only if this much of it is left.
 const MIN_PARTIAL_LINES: usize = 6;
+/// Of a type, module or section that search found, only this many lines around the best are given.
+const MAX_FOUND_LINES: usize = 30;
 
 #[derive(Default)]
 pub struct Bundle {
     pub analyses: Vec<Report>,
+    pub findings: Vec<Finding>,
     pub passages: Vec<Passage>,
+    /// What search could not do.
+    pub notes: Vec<String>,
     /// The analyses and passages as text, which is what was held to the budget.
     pub lines: Vec<String>,
     /// The share of the asked units that fresh analyses cover.
@@ -58,26 +67,11 @@ impl View<'_> {
         max_tokens: usize,
     ) -> Result<Bundle> {
         let mut asked: Vec<PlacedUnit> = targets.iter().map(|target| target.unit.clone()).collect();
-        let mut sections = Vec::new();
-        let hits =
-            question.map(|question| self.search(caller, question, Retrievers::All, &Filter::default(), QUESTION_HITS));
-        for hit in hits.transpose()?.unwrap_or_default() {
-            match hit.unit {
-                Some(unit) if asked.contains(&unit) => {}
-                Some(unit) => asked.push(unit),
-                None => {
-                    let lines = excerpt::lines_of(&self.files(&[&hit.file])?[0].lines, hit.first_line..=hit.last_line);
-                    sections.push(Passage {
-                        name: String::new(),
-                        file: hit.file,
-                        calls: vec![],
-                        called_by: vec![],
-                        lines,
-                    });
-                }
-            }
-        }
-        let mut bundle = Bundle::default();
+        let reading = question.map(|question| self.read_question(caller, question, targets));
+        let reading = reading.transpose()?.unwrap_or_default();
+        let is_new = |unit: &&PlacedUnit| targets.iter().all(|target| target.unit.id != unit.id);
+        asked.extend(reading.found.iter().map(|(unit, _)| unit).filter(is_new).cloned());
+        let mut bundle = Bundle { notes: reading.notes, ..Bundle::default() };
         let (mut budget, mut places) = (Budget::new(max_tokens), Places::default());
         self.add_analyses(&mut bundle, &asked, question, &mut budget, &mut places)?;
 
@@ -90,12 +84,37 @@ impl View<'_> {
             }
         }
 
+        // The code must have room too.
+        let mut share = Budget::new(max_tokens / 2);
+        for finding in reading.findings {
+            bundle.add_finding(finding, &mut |line| share.spend(line) && budget.spend(line));
+        }
+
+        let scores: FxHashMap<UnitId, f32> =
+            reading.found.iter().chain(&reading.neighbours).map(|(unit, score)| (unit.id, *score)).collect();
         let mut units = asked.clone();
+        units.extend(reading.neighbours.into_iter().map(|(unit, _)| unit));
         for target in targets {
             units.extend(self.beneath(&target.unit)?);
         }
+        let terms = question.map(query_terms).unwrap_or_default();
+        let mut passages = Vec::new();
+        for (unit, mut passage) in units.iter().zip(self.passages(&units, asked.len(), &mut bundle)?) {
+            if is_new(&unit) && scores.contains_key(&unit.id) && !unit.kind.is_callable() {
+                bundle.left_out.extend(passage.narrow_to(&terms));
+            }
+            passages
+                .push((if is_new(&unit) { scores.get(&unit.id).copied().unwrap_or(0.0) } else { f32::MAX }, passage));
+        }
+        for (hit, score) in reading.sections {
+            let lines = excerpt::lines_of(&self.files(&[&hit.file])?[0].lines, hit.first_line..=hit.last_line);
+            let mut passage = Passage { name: String::new(), file: hit.file, calls: vec![], called_by: vec![], lines };
+            bundle.left_out.extend(passage.narrow_to(&terms));
+            passages.push((score, passage));
+        }
+        passages.sort_by(|a, b| b.0.total_cmp(&a.0));
         let mut shown: FxHashSet<(String, u32)> = FxHashSet::default();
-        for mut passage in self.passages(&units, asked.len(), &mut bundle)?.into_iter().chain(sections) {
+        for (_, mut passage) in passages {
             passage.lines.retain(|(number, _)| !shown.contains(&(passage.file.clone(), *number)));
             let Some(&(first_line, _)) = passage.lines.first() else { continue };
             if bundle.add_passage(passage, first_line, &mut budget)
@@ -234,7 +253,36 @@ fn term_share(analysis: &Analysis, terms: &[String]) -> f64 {
     if share >= 0.5 { share } else { 0.0 }
 }
 
+impl Passage {
+    /// Keeps the run of lines that has most of the terms. If that drops any, it names them.
+    fn narrow_to(&mut self, terms: &[String]) -> Option<String> {
+        let mut tokenizer = CodeTokenizer::default();
+        let mut count = |text: &str| tokenizer.terms(text).filter(|word| terms.iter().any(|term| term == word)).count();
+        let counts: Vec<usize> = self.lines.iter().map(|(_, text)| count(text)).collect();
+        let runs = counts.windows(MAX_FOUND_LINES).enumerate().rev().filter(|_| counts.len() > MAX_FOUND_LINES);
+        let (start, _) = runs.max_by_key(|(_, run)| run.iter().sum::<usize>())?;
+        self.lines = self.lines[start..start + MAX_FOUND_LINES].to_vec();
+        Some(format!("the rest of {}", if self.name.is_empty() { &self.file } else { &self.name }))
+    }
+}
+
 impl Bundle {
+    /// As many of its lines as fit.
+    fn add_finding(&mut self, mut finding: Finding, spend: &mut dyn FnMut(&str) -> bool) {
+        let heading = format!("## {}", finding.title);
+        let fitting =
+            [&heading].into_iter().chain(&finding.lines).take_while(|line| spend(line)).count().saturating_sub(1);
+        if fitting < finding.lines.len() {
+            self.left_out.push(format!("{}{}", if fitting > 0 { "the rest of " } else { "" }, finding.title));
+            finding.lines.truncate(fitting);
+        }
+        if fitting > 0 {
+            self.lines.push(heading);
+            self.lines.extend(finding.lines.iter().cloned());
+            self.findings.push(finding);
+        }
+    }
+
     /// As many of its lines as fit.
     fn add_report(&mut self, mut report: Report, budget: &mut Budget, places: &mut Places) {
         let mut lines = report.lines(places);
