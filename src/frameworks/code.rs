@@ -252,6 +252,8 @@ impl<'a> Code<'a> {
     /// An annotation of the project's stands for those on it in Java, and for its base in C#.
     fn expand(&'a self, at: Expr, depth: u32, found: &mut Vec<Annotation<'a>>) {
         const MAX_DEPTH: u32 = 4;
+        const MAX_FOUND: usize = 200;
+        let may_go_on = depth < MAX_DEPTH && found.len() < MAX_FOUND;
         let (list, ty) = match self.node(at) {
             Node::Annotation { arguments, .. } => (arguments, self.ty(at).clone()),
             Node::Call { arguments, .. } => (
@@ -264,9 +266,7 @@ impl<'a> Code<'a> {
         };
         let arguments = Arguments { code: self, owner: at.owner, list };
         // A TypeScript decorator of the project's stands for those that its function gives.
-        if let Some(call) =
-            self.call(at).filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Script)
-        {
+        if let Some(call) = self.call(at).filter(|_| may_go_on && self.program.family(at.owner) == Family::Script) {
             let given = call
                 .site
                 .targets()
@@ -288,7 +288,7 @@ impl<'a> Code<'a> {
                 .unwrap_or(name);
             found.push(Annotation { at, name, path, arguments, overriding: None });
         }
-        if let Some(own) = own.filter(|_| depth < MAX_DEPTH && self.program.family(at.owner) == Family::Java) {
+        if let Some(own) = own.filter(|_| may_go_on && self.program.family(at.owner) == Family::Java) {
             let first = found.len();
             self.program[own]
                 .annotations

@@ -8,6 +8,7 @@ use crate::model::Name;
 use crate::model::facts::Node;
 
 const MAX_DEPTH: u32 = 8;
+const MAX_STEPS: u32 = 200;
 
 /// A lambda takes `name`, which is that of the call that registers it.
 pub fn find<'a>(
@@ -17,7 +18,7 @@ pub fn find<'a>(
     frame: &Frame,
     name: Name,
 ) -> Option<Handler> {
-    Search { code, evaluator, name }.find(at, frame, 0)
+    Search { code, evaluator, name, steps: 0 }.find(at, frame, 0)
 }
 
 /// The same where there is no evaluation under way.
@@ -33,12 +34,14 @@ struct Search<'a, 'e> {
     code: &'a Code<'a>,
     evaluator: &'e mut Evaluator<'a>,
     name: Name,
+    steps: u32,
 }
 
 impl Search<'_, '_> {
     fn find(&mut self, at: Expr, frame: &Frame, depth: u32) -> Option<Handler> {
         let (code, program) = (self.code, self.code.program);
-        let at = Some(code.through_local(at)).filter(|_| depth < MAX_DEPTH)?;
+        self.steps += 1;
+        let at = Some(code.through_local(at)).filter(|_| depth < MAX_DEPTH && self.steps < MAX_STEPS)?;
         if let Some(call) = code.call(at) {
             return self.behind_call(&call, frame, depth);
         }

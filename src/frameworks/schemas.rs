@@ -6,7 +6,6 @@ use crate::link::{Def, Meaning};
 use crate::model::facts::Node;
 use crate::model::summary::GuardKind;
 
-const MAX_DEPTH: u32 = 4;
 /// The packages whose calls describe what a request must hold.
 const PACKAGES: &[&str] = &["joi", "@hapi/joi", "celebrate", "zod", "yup", "express-validator", "valibot"];
 
@@ -26,7 +25,7 @@ fn is_schema_call(code: &Code, at: Expr) -> bool {
 /// The checks in a schema of Joi, Zod or their like: one for each field, or else for each chain of calls.
 pub fn of_value(code: &Code, at: Expr) -> Vec<Act> {
     let mut acts = Vec::new();
-    collect(code, at, 0, &mut acts);
+    collect(code, at, &mut Vec::new(), &mut acts);
     acts
 }
 
@@ -37,7 +36,7 @@ pub fn on_call(code: &Code, call: &Call) -> Vec<Act> {
     call.receiver().filter(|_| checks).map(|schema| of_value(code, schema)).unwrap_or_default()
 }
 
-fn collect(code: &Code, at: Expr, depth: u32, acts: &mut Vec<Act>) {
+fn collect(code: &Code, at: Expr, seen: &mut Vec<Def>, acts: &mut Vec<Act>) {
     let at = code.through_local(at);
     let facts = code.program.facts(at.owner);
     let has_fields = |at: Expr| {
@@ -48,9 +47,12 @@ fn collect(code: &Code, at: Expr, depth: u32, acts: &mut Vec<Act>) {
     match (code.node(at), code.meaning(at)) {
         (Node::Lambda(_), _) => {}
         (_, Meaning::Def(variable))
-            if code.program[variable].kind.is_value() && !code.program.is_library(variable) && depth < MAX_DEPTH =>
+            if code.program[variable].kind.is_value()
+                && !code.program.is_library(variable)
+                && !seen.contains(&variable) =>
         {
-            code.body(variable).into_iter().for_each(|value| collect(code, value, depth + 1, acts));
+            seen.push(variable);
+            code.body(variable).into_iter().for_each(|value| collect(code, value, seen, acts));
         }
         (Node::Named { value: schema, .. }, _) if is_schema_call(code, at.with(schema)) && !has_fields(at) => {
             acts.push(Check::quoting(code, GuardKind::Validation, at.owner, vec![facts.span(at.node)]).into());
@@ -63,7 +65,7 @@ fn collect(code: &Code, at: Expr, depth: u32, acts: &mut Vec<Act>) {
             acts.push(Check::quoting(code, GuardKind::Validation, at.owner, vec![facts.span(at.node)]).into());
         }
         _ => stacker::maybe_grow(64 * 1024, 1024 * 1024, || {
-            facts.for_each_child(at.node, |child| collect(code, at.with(child), depth, acts))
+            facts.for_each_child(at.node, |child| collect(code, at.with(child), seen, acts))
         }),
     }
 }

@@ -45,6 +45,8 @@ pub struct Uses {
 struct FileUses {
     sites: FxHashMap<DeclId, Range<usize>>,
     assignments: FxHashMap<Def, Vec<Expr>>,
+    /// The calls that are made on what each expression gives, directly or through a local.
+    chained: FxHashMap<NodeId, Vec<NodeId>>,
 }
 
 impl Uses {
@@ -85,6 +87,12 @@ impl FileUses {
         let mut uses = FileUses::default();
         for (index, site) in links.sites.iter().enumerate() {
             uses.sites.entry(site.owner).or_insert(index..index).end = index + 1;
+            if let (SiteKind::Call, Node::Call { callee, .. }) = (site.kind, facts[site.node])
+                && let Node::Member { object, .. } = facts[callee]
+            {
+                let held = if let Meaning::Local { value, .. } = links.meaning(object) { value } else { None };
+                uses.chained.entry(held.unwrap_or(object)).or_default().push(site.node);
+            }
             if let (SiteKind::Write, [target], Some(&node)) = (site.kind, site.targets(), values.get(&site.node)) {
                 uses.assignments.entry(*target).or_default().push(Expr { owner: Def { file, decl: site.owner }, node });
             }
@@ -201,13 +209,17 @@ impl<'a> Code<'a> {
 
     /// The calls that are chained on what an expression gives, directly or through a local.
     pub fn calls_on(&'a self, at: Expr) -> Vec<Call<'a>> {
-        const MAX_LINKS: usize = 64;
-        let is_chained = |call: &Call| {
-            let before = |link: &Expr| Some(self.through_local(self.call(*link)?.receiver()?));
-            std::iter::successors(before(&call.at), before).take(MAX_LINKS).any(|link| link == at)
-        };
-        let calls = self.sites_of(at.owner).filter(|site| site.kind == SiteKind::Call);
-        calls.filter_map(|site| self.call(at.with(site.node))).filter(is_chained).collect()
+        const MAX_CALLS: usize = 256;
+        let chained = &self.uses_in(at.owner).chained;
+        let (mut found, mut next) = (vec![at.node], 0);
+        while let Some(link) = found.get(next).filter(|_| found.len() < MAX_CALLS) {
+            // A site may stand twice, for several targets.
+            let calls: Vec<NodeId> =
+                chained.get(link).into_iter().flatten().copied().filter(|call| !found.contains(call)).collect();
+            found.extend(calls);
+            next += 1;
+        }
+        found[1..].iter().filter_map(|&node| self.call(at.with(node))).collect()
     }
 
     /// Whether an expression runs whenever its function does, or stands in a branch.

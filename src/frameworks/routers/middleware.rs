@@ -19,7 +19,10 @@ impl Routers<'_> {
     /// `uses` are the calls that add middleware to a router. Groups and routes take it as arguments too.
     pub fn middleware(&self, uses: &[Attachment], entry: &Entry, of_library: OfLibrary) -> Around {
         let code = self.code;
-        let over = Routers::over(uses, entry);
+        let over: Vec<_> = Routers::over(uses, entry)
+            .into_iter()
+            .map(|attachment| (attachment.height_over(entry), attachment))
+            .collect();
         let mut around = Around::default();
         for (height, link) in
             entry.chain.iter().enumerate().rev().filter_map(|(height, &link)| Some((height, code.call(link)?)))
@@ -38,8 +41,8 @@ impl Routers<'_> {
             for layer in link.arguments.positional().filter(|at| takes_middleware && !is_own_code(at)) {
                 around.before.extend(self.layer(&link, layer, &Certainty::Sure, of_library));
             }
-            let mut own: Vec<&&Attachment> =
-                over.iter().filter(|attachment| attachment.height_over(entry) == Some(height)).collect();
+            let mut own: Vec<&Attachment> =
+                over.iter().filter(|(own, _)| *own == Some(height)).map(|&(_, attachment)| attachment).collect();
             if self.api.wraps_earlier_routes {
                 own.reverse();
             }

@@ -44,7 +44,12 @@ impl Attachment {
     /// How well a path under its router covers an entry point.
     pub fn covers(&self, entry: &Entry, path: &str) -> Coverage {
         let (Scope::Router { prefix, .. }, Some(route)) = (&self.scope, &entry.route) else { return Coverage::All };
-        covers(&join_path([prefix.as_str(), path.trim_end_matches('*'), "**"]), &route.path)
+        let Some(rest) =
+            route.path.strip_prefix(prefix.as_str()).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        else {
+            return Coverage::None;
+        };
+        covers(&join_path([path.trim_end_matches('*'), "**"]), rest)
     }
 
     /// Whether it is in an entry point's application at all.

@@ -134,6 +134,17 @@ impl<'a> Routers<'a> {
         depth: usize,
     ) -> Option<Router> {
         let code = self.code;
+        // A long chain of routes is passed in a loop, so that it costs no depth.
+        let before = |&link: &Expr| {
+            code.call(link)
+                .filter(|call| {
+                    call.site.targets().is_empty()
+                        && self.is_own_method(call.name())
+                        && self.api.groups.iter().all(|(group, _)| *group != call.name())
+                })?
+                .receiver()
+        };
+        let at = std::iter::successors(Some(at), before).last().unwrap_or(at);
         let Value::Made(made, frame) = evaluator.value_in(at, frame) else {
             let is_given = matches!(code.meaning(at), Meaning::Parameter { of, .. } if !evaluator.has_callers(of));
             let path = code.resolver.library_path(code.ty(at));

@@ -1,6 +1,6 @@
 //! NestJS's modules: what each imports and provides, and what an injection point gets.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::frameworks::act::weaker;
 use crate::frameworks::code::{Code, Expr};
@@ -12,7 +12,7 @@ use crate::model::facts::Node;
 use crate::model::summary::Certainty;
 use crate::model::{Family, name};
 
-const MAX_DEPTH: u32 = 12;
+const MAX_ITEMS: usize = 10_000;
 
 #[derive(Default)]
 pub struct Modules {
@@ -53,10 +53,18 @@ fn token(code: &Code, at: Expr) -> Token {
 
 /// The items of a list, through variables, spreads and conditions. A condition that the default
 /// settings decide leaves its other branch as an alternative.
-fn items(code: &Code, at: Expr, certainty: &Certainty, depth: u32) -> Vec<(Expr, Certainty)> {
-    let inner = |at: Expr, certainty: &Certainty| items(code, at, certainty, depth + 1);
+fn items(code: &Code, list: Expr, certainty: &Certainty) -> Vec<(Expr, Certainty)> {
+    items_under(code, list, certainty, &mut FxHashSet::default())
+}
+
+fn items_under(code: &Code, at: Expr, certainty: &Certainty, seen: &mut FxHashSet<Expr>) -> Vec<(Expr, Certainty)> {
+    if seen.len() > MAX_ITEMS || !seen.insert(at) {
+        return Vec::new();
+    }
+    let mut inner = |at: Expr, certainty: &Certainty| {
+        stacker::maybe_grow(64 * 1024, 1024 * 1024, || items_under(code, at, certainty, seen))
+    };
     match (code.node(at), code.meaning(at)) {
-        _ if depth > MAX_DEPTH => Vec::new(),
         (Node::Collection { items, .. }, _) => {
             code.list(at.owner, items).flat_map(|item| inner(item, certainty)).collect()
         }
@@ -88,7 +96,7 @@ impl Module {
     fn read(&mut self, code: &Code, description: Expr) {
         let listed = |key: &str| {
             code.written_field(description, name(key))
-                .map(|list| items(code, list, &Certainty::Sure, 0))
+                .map(|list| items(code, list, &Certainty::Sure))
                 .unwrap_or_default()
         };
         // `Other.forRoot(…)` and `forwardRef(() => Other)` name their module first.
@@ -113,7 +121,7 @@ impl Module {
             let stated = field("useClass").or(field("useExisting")).or(Some(at).filter(|_| provided == at));
             let choices = stated.map_or_else(
                 || made().map(|new| (new, weaker(&certainty, &Certainty::Possible))).collect(),
-                |class| items(code, class, &certainty, 0),
+                |class| items(code, class, &certainty),
             );
             let provider = |at: Expr, class: Option<Def>, certainty: Certainty| Provider {
                 token: token(code, provided),
@@ -187,7 +195,7 @@ impl Modules {
         let holders: Vec<Def> = self.holders(controller).collect();
         for _ in 0..1_000 {
             let Some((list, outer)) = pending.pop() else { break };
-            for (route, _) in items(code, list, &Certainty::Sure, 0) {
+            for (route, _) in items(code, list, &Certainty::Sure) {
                 let field = |key: &str| code.written_field(route, name(key));
                 let path = join_path([outer.as_str(), &field("path").map(|path| code.text(path)).unwrap_or_default()]);
                 if code.classes(field("module").unwrap_or(route)).iter().any(|module| holders.contains(module)) {
