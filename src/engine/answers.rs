@@ -15,7 +15,7 @@ use crate::understand::dossier::{About, Assignment, Dossier};
 use crate::understand::flow_dossier::{self, FlowDossierId};
 use crate::understand::report::Report;
 use crate::understand::subject::Target;
-use crate::understand::{tokens, topic_dossier};
+use crate::understand::{summary_dossier, tokens, topic_dossier};
 
 const MAX_MODEL_CHARACTERS: usize = 100;
 
@@ -72,6 +72,7 @@ impl View<'_> {
     pub fn dossier_for(&self, question: &Question, budgets: Budgets, refresh: bool) -> Result<Option<Dossier>> {
         let dossier = match question {
             Question::Relationships(batch) => return self.relationship_dossier(batch, refresh),
+            Question::Summary(path) => return self.summary_dossier(path, budgets.dossier, refresh),
             Question::Topic(topic) => self.topic_dossier(*topic, budgets.dossier)?,
             Question::Flow(subject) => match self.successors(&[subject])?.remove(0) {
                 Some(target) => self.flow_dossier(&target, budgets)?,
@@ -123,6 +124,17 @@ impl View<'_> {
         match about {
             About::Analysis(assignment) => self.check_analysis(assignment, &submission),
             About::Relationships(batch) => self.check_relationships(batch, &submission),
+            &About::Summary(content) => {
+                let text = summary_dossier::check(submission.answer).map_err(Error::AnalysisRefused)?;
+                let (refused, corrected, unexplained) = Default::default();
+                Ok(Checked {
+                    finding: Finding::Summary { content, text },
+                    accepted: 1,
+                    refused,
+                    corrected,
+                    unexplained,
+                })
+            }
         }
     }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::context::has_substance;
+use super::descriptions::folder_of;
 use super::search::Request;
 use super::{Caller, View};
 use crate::error::{Error, Result};
@@ -29,6 +30,8 @@ pub struct Map {
     pub folders: Vec<(String, usize)>,
     /// Most important first.
     pub units: Vec<PlacedUnit>,
+    /// What a model has said of files and folders, by path.
+    pub summaries: BTreeMap<String, String>,
 }
 
 #[derive(Default, Serialize)]
@@ -67,9 +70,8 @@ impl View<'_> {
             (used.entity.title(), users.count())
         });
         let mut folders: BTreeMap<String, usize> = BTreeMap::new();
-        for file in self.snapshot.catalog.files.iter().filter(|file| file.units > 0 && file.label == FileLabel::Source)
-        {
-            *folders.entry(file.path.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned()).or_default() += 1;
+        for file in self.own_code() {
+            *folders.entry(folder_of(&file.path).to_owned()).or_default() += 1;
         }
         Ok(Map {
             applications: applications.into_values().collect(),
@@ -77,6 +79,7 @@ impl View<'_> {
             tables: most_first(tables),
             folders: if focus.is_some() { Vec::new() } else { most_first(folders.into_iter()) },
             units: self.ranked_units(nearness.as_ref(), importance)?,
+            summaries: self.descriptions()?,
         })
     }
 

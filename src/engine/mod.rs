@@ -8,6 +8,7 @@ pub mod answers;
 mod background;
 pub mod context;
 mod control;
+mod descriptions;
 mod embedding;
 pub mod export;
 mod extraction;

@@ -35,6 +35,9 @@ pub fn plan(view: &View, order: &Order, budgets: Budgets) -> Result<Vec<NewTask>
     if order.kind == JobKind::Relationships {
         return relationship_tasks(view, order, budgets);
     }
+    if order.kind == JobKind::Summaries {
+        return summary_tasks(view, order.refresh);
+    }
     let is_wanted = |state: Option<Freshness>| match order.kind {
         JobKind::Stale => state == Some(Freshness::Stale),
         _ => order.refresh || state != Some(Freshness::Fresh),
@@ -44,7 +47,7 @@ pub fn plan(view: &View, order: &Order, budgets: Budgets) -> Result<Vec<NewTask>
         JobKind::All => flows(view)?,
         JobKind::Chosen => order.targets.iter().map(|target| view.flow_target(target)).collect::<Result<_>>()?,
         JobKind::Stale => analyses.iter().filter_map(|attached| attached.target.clone()).collect(),
-        JobKind::EntryPoints | JobKind::Relationships => Vec::new(),
+        JobKind::EntryPoints | JobKind::Relationships | JobKind::Summaries => Vec::new(),
     };
     let mut seen = rustc_hash::FxHashSet::default();
     targets.retain(|target| seen.insert(target.subject().key()));
@@ -76,6 +79,15 @@ fn flows(view: &View) -> Result<Vec<Target>> {
     let roots =
         if view.has_known_framework()? { Vec::new() } else { view.snapshot.entry_points(&[EntryKind::Root])? };
     view.handlers(view.declared_entries()?.iter().chain(&roots).filter(|entry| !entry.is_test))
+}
+
+/// Files with the same content share one task.
+fn summary_tasks(view: &View, refresh: bool) -> Result<Vec<NewTask>> {
+    let mut known: rustc_hash::FxHashSet<i64> =
+        view.snapshot.descriptions()?.into_keys().filter(|_| !refresh).collect();
+    let wanted = view.summarisable().into_iter().filter(|&(_, content)| known.insert(content));
+    let task = |path: &str| NewTask { stage: 0, title: path.to_owned(), question: Question::Summary(path.to_owned()) };
+    Ok(wanted.map(|(path, _)| task(path)).collect())
 }
 
 /// Each pass is a stage, and drops the sites that an earlier one has closed when its turn comes.

@@ -40,6 +40,8 @@ pub enum Question {
     Flow(Subject),
     Topic(Topic),
     Relationships(Batch),
+    /// The path of a file or a folder.
+    Summary(String),
 }
 
 pub struct NewTask {
@@ -100,6 +102,7 @@ worded! {
         Stale = "stale",
         EntryPoints = "entry_points",
         Relationships = "relationships",
+        Summaries = "summaries",
     }
 }
 
@@ -137,7 +140,11 @@ impl std::fmt::Display for Model {
 
 impl Question {
     pub fn role(&self) -> Role {
-        if matches!(self, Question::Topic(Topic::CrossCutting)) { Role::Generation } else { Role::Understanding }
+        if matches!(self, Question::Topic(Topic::CrossCutting) | Question::Summary(_)) {
+            Role::Generation
+        } else {
+            Role::Understanding
+        }
     }
 
     /// Two running jobs never hold the same.
@@ -146,6 +153,7 @@ impl Question {
             Question::Flow(subject) => subject.key(),
             Question::Topic(topic) => topic.word().to_owned(),
             Question::Relationships(batch) => batch.id(),
+            Question::Summary(path) => format!("summary of {path}"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Stores a checked answer, and reads the relationships that models have found.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sqlx::types::Json;
 
 use super::session::Session;
@@ -14,9 +14,21 @@ const FINDING_LOCK: i32 = 0x6377_0002;
 
 pub enum Finding {
     /// It supersedes the analyses with these ids too, which were made under another name.
-    Analysis { analysis: Box<Analysis>, replaces: Vec<i64> },
+    Analysis {
+        analysis: Box<Analysis>,
+        replaces: Vec<i64>,
+    },
     /// They supersede what this pass found before at the `answered` sites.
-    Relationships { pass: Pass, found: Vec<Found>, answered: Vec<i64>, fruitless: Vec<i64> },
+    Relationships {
+        pass: Pass,
+        found: Vec<Found>,
+        answered: Vec<i64>,
+        fruitless: Vec<i64>,
+    },
+    Summary {
+        content: i64,
+        text: String,
+    },
 }
 
 /// Says whether the finding is now in force.
@@ -24,6 +36,11 @@ pub(super) fn save(session: &Session, project: i32, finding: &Finding) -> Result
     session.execute(sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(FINDING_LOCK).bind(project))?;
     let (pass, found, answered, fruitless) = match finding {
         Finding::Analysis { analysis, replaces } => return analyses::save(session, project, analysis, replaces),
+        Finding::Summary { content, text } => {
+            let insert =
+                "INSERT INTO descriptions VALUES ($1, $2, $3) ON CONFLICT (project, content) DO UPDATE SET text = $3";
+            return session.execute(sqlx::query(insert).bind(project).bind(content).bind(text)).map(|_| true);
+        }
         Finding::Relationships { pass, found, answered, fruitless } => (pass.word(), found, answered, fruitless),
     };
     let supersede = sqlx::query(
@@ -77,6 +94,12 @@ impl Snapshot<'_> {
             .into_iter()
             .map(|(found,)| found.0)
             .collect())
+    }
+
+    /// Models' summaries, by the hash of what they summarise.
+    pub fn descriptions(&self) -> Result<FxHashMap<i64, String>> {
+        let query = sqlx::query("SELECT content, text FROM descriptions WHERE project = $1");
+        Ok(self.session.all::<(i64, String)>(query.bind(self.project()))?.into_iter().collect())
     }
 
     pub fn fruitless_questions(&self) -> Result<FxHashSet<i64>> {

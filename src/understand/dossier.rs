@@ -29,6 +29,8 @@ pub struct Dossier {
 pub enum About {
     Analysis(Box<Assignment>),
     Relationships(Batch),
+    /// With the hash of what is summarised.
+    Summary(i64),
 }
 
 pub struct Assignment {
@@ -43,6 +45,9 @@ pub struct Assignment {
 
 impl Dossier {
     pub fn instructions(&self) -> String {
+        if let About::Summary(_) = self.about {
+            return self.task.trim_end().replace("{tag}", &self.tag());
+        }
         format!("{}\n{}", self.task.trim_end(), EVIDENCE_RULES.trim_end().replace("{tag}", &self.tag()))
     }
 

@@ -10,6 +10,7 @@ pub mod passes;
 pub mod report;
 pub mod secrets;
 pub mod subject;
+pub mod summary_dossier;
 mod tiers;
 pub mod tokens;
 pub mod topic_dossier;

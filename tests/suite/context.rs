@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::json;
 
-use crate::support::{Project, assert_has, assert_lacks, column};
+use crate::provider::Server;
+use crate::support::{Project, assert_has, assert_lacks, column, succeeded};
 
 tests![
     a_question_gets_flows_and_then_code_with_nothing_repeated,
@@ -12,6 +13,7 @@ tests![
     a_stack_trace_gets_its_frames_entry_point_and_tests,
     a_refactoring_gets_dependants_and_a_feature_a_model,
     the_map_keeps_to_its_budget_and_focus,
+    summaries_are_made_once_and_shown_while_they_are_fresh,
 ];
 
 fn tokens(text: &str) -> usize {
@@ -92,4 +94,22 @@ fn the_map_keeps_to_its_budget_and_focus() {
     assert_has(&column(focused["units"].as_array().unwrap(), "file")[0], "notices/");
     assert_lacks(&focused["entry_points"].to_string(), "DELETE /loans");
     assert_has(&project.refusal("get_repo_map", json!({ "focus": "zebra" })), "No code matches");
+}
+
+fn summaries_are_made_once_and_shown_while_they_are_fresh() {
+    let server = Server::start(|request| {
+        let path = request.message("user", 0).lines().find_map(|line| line.strip_prefix("## ")).unwrap();
+        request.reply(&json!({ "summary": format!("About\n{path}.") }).to_string(), false)
+    });
+    let project = Project::new(&[("shop/a.py", "class Cart:\n    pass\n"), ("shop/b.py", "class Till:\n    pass\n")]);
+    let summarise = || succeeded(server.command(&project, &["analyze", "--kind", "summaries"]).output().unwrap());
+    summarise();
+    let map = project.run(&["map"]);
+    assert_has(&map, "shop: 2  About shop.");
+    assert_has(&map, "shop/a.py  About shop/a.py.");
+
+    project.edit("shop/a.py", "Cart", "Basket");
+    assert_lacks(&project.run(&["map"]), "About shop/a.py");
+    summarise();
+    assert_eq!(server.requests().len(), 5);
 }
