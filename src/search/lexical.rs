@@ -235,7 +235,9 @@ impl<'a> Scorer<'a> {
     }
 
     fn mark_exporters(&mut self, name: &str) -> Result<()> {
-        let naming = self.postings(self.fields.name, name)?;
+        let mut naming = self.postings(self.fields.name, name)?;
+        // A method cannot be what is exported, though `to_json` has the same term as `ToJson`.
+        naming.retain(|&(place, _)| self.chunks[place].tags.kind != Some(UnitKind::Method));
         if naming.iter().all(|&(place, _)| self.chunks[place].tags.kind == Some(UnitKind::Module)) {
             naming.iter().for_each(|&(place, _)| self.chunks[place].is_exporter = true);
         }

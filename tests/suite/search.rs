@@ -85,6 +85,7 @@ fn a_misspelt_name_is_found() {
 fn an_export_stands_for_a_definition_elsewhere() {
     let project = Project::new(&[
         ("src/lib.rs", "pub use other::{Body, ReadBody};\nmod form;\n"),
+        ("src/json.rs", "struct Json;\nimpl ReadBody for Json {\n    fn read_body() {}\n}\n"),
         ("src/form.rs", "fn read_form(body: impl ReadBody) -> impl ReadBody {\n    ReadBody::read(body)\n}\n"),
     ]);
     assert_eq!(hits(&project, &["ReadBody"], "file")[0], "src/lib.rs");
