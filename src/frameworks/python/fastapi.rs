@@ -72,10 +72,7 @@ impl<'a> FastApi<'a> {
     pub fn new(code: &'a Code<'a>) -> FastApi<'a> {
         let routers = Routers::new(code, &API);
         let exception_handlers = routers.attachments(&["exception_handler", "add_exception_handler"]);
-        let handled = exception_handlers
-            .iter()
-            .filter_map(|handler| Some(code.ty(code.call(handler.at)?.arguments.at(0)?).instance()))
-            .collect();
+        let handled = exception_handlers.iter().filter_map(|handler| handler.exception(code)).collect();
         FastApi {
             code,
             middleware: routers.attachments(&["middleware", "add_middleware"]),

@@ -73,10 +73,7 @@ impl<'a> Flask<'a> {
         let hooks =
             |names: &[&str]| routers.bare_decorators(names).into_iter().chain(routers.attachments(names)).collect();
         let error_handlers = routers.attachments(&["errorhandler", "app_errorhandler", "register_error_handler"]);
-        let handled = error_handlers
-            .iter()
-            .filter_map(|handler| Some(code.ty(code.call(handler.at)?.arguments.at(0)?).instance()))
-            .collect();
+        let handled = error_handlers.iter().filter_map(|handler| handler.exception(code)).collect();
         Flask { code, before: hooks(BEFORE), after: hooks(AFTER), error_handlers, handled, routers }
     }
 

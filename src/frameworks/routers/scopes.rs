@@ -6,6 +6,7 @@ use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::{Entry, Handler, join_path};
 use crate::frameworks::paths::{Coverage, covers};
 use crate::frameworks::values::{Evaluator, Frame, Value};
+use crate::link::Ty;
 
 enum Scope {
     /// One expression may make many routers, in a loop or a helper, so the full prefix is part of
@@ -28,6 +29,11 @@ pub struct Attachment {
 }
 
 impl Attachment {
+    /// The exception that an attached handler is registered for.
+    pub fn exception(&self, code: &Code) -> Option<Ty> {
+        Some(code.ty(code.call(self.at)?.arguments.at(0)?).instance())
+    }
+
     /// The position of its router in an entry point's chain, if it is about that entry point. It is
     /// 0 for the route itself.
     pub fn height_over(&self, entry: &Entry) -> Option<usize> {

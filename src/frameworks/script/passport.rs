@@ -4,7 +4,6 @@ use crate::frameworks::act::{Act, Check, Hop};
 use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::entry::Handler;
 use crate::frameworks::handlers;
-use crate::frameworks::values::Value;
 use crate::link::{Def, Symbol, Want};
 use crate::model::facts::{Node, TypeRef};
 use crate::model::index::EdgeKind;
@@ -44,7 +43,7 @@ fn imported_name(code: &Code, class: Expr) -> Option<String> {
 impl Strategies {
     pub fn find(code: &Code) -> Strategies {
         let used = |call: Call| {
-            let Value::Made(made, _) = code.value(call.arguments.positional().next_back()?) else { return None };
+            let made = code.made_by(call.arguments.positional().next_back()?)?;
             let strategy = code.call(made)?;
             let name = call
                 .arguments

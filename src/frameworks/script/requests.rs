@@ -5,7 +5,7 @@ use crate::frameworks::code::{Call, Expr};
 use crate::frameworks::context::Situation;
 use crate::frameworks::effects::is_call_of;
 use crate::frameworks::entry::VERBS;
-use crate::frameworks::values::{UNKNOWN, Value};
+use crate::frameworks::values::UNKNOWN;
 use crate::model::name;
 use crate::model::summary::EffectKind;
 
@@ -48,7 +48,7 @@ pub fn of_call(situation: &Situation, call: &Call) -> Option<Act> {
 /// The `baseURL` that a client was created with.
 fn base_address(situation: &Situation, call: &Call) -> String {
     let code = situation.code;
-    let Some(Value::Made(made, _)) = call.receiver().map(|client| code.value(client)) else { return String::new() };
+    let Some(made) = call.receiver().and_then(|client| code.made_by(client)) else { return String::new() };
     let options = code.call(made).and_then(|creation| creation.arguments.at(0));
     let written = ["baseURL", "prefixUrl"].into_iter().find_map(|key| code.written_field(options?, name(key)));
     written.map(|base| code.text(base)).unwrap_or_default()

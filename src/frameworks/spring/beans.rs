@@ -389,7 +389,7 @@ fn products(code: &Code, factory: Def) -> Vec<Ty> {
     let declared = code.resolver.result_type(factory);
     let mut classes: Vec<Ty> = Vec::new();
     for returned in code.body(factory).into_iter().flat_map(|body| code.returned(body)) {
-        let made = if let Value::Made(made, _) = code.value(returned) { made } else { returned };
+        let made = code.made_by(returned).unwrap_or(returned);
         let class = Some(code.ty(made))
             .filter(|ty| ty.def().is_some_and(|class| !code.program.is_library(class) && code.is_concrete(class)))
             .unwrap_or(&declared);

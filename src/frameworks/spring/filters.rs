@@ -100,7 +100,7 @@ impl Spring<'_> {
     /// The project's class of the filter or interceptor that an expression gives.
     pub(super) fn layer_class(&self, at: Expr) -> Option<Ty> {
         let code = self.code;
-        let made = if let Value::Made(made, _) = code.value(at) { made } else { at };
+        let made = code.made_by(at).unwrap_or(at);
         [made, at]
             .into_iter()
             .map(|at| code.ty(at))

@@ -100,6 +100,11 @@ impl<'a> Code<'a> {
         self.value_in(at, &Frame::default())
     }
 
+    /// The expression that made the object which an expression gives.
+    pub fn made_by(&'a self, at: Expr) -> Option<Expr> {
+        if let Value::Made(made, _) = self.value(at) { Some(made) } else { None }
+    }
+
     pub fn value_in(&'a self, at: Expr, frame: &Frame) -> Value {
         let mut values = self.solve(|evaluator| Some(evaluator.value_in(at, frame)));
         let agree = values.windows(2).all(|pair| pair[0].texts() == pair[1].texts());

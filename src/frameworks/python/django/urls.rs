@@ -143,7 +143,7 @@ impl Walk<'_> {
     /// The view sets that are registered on a router.
     fn router(&mut self, router: Expr, prefix: &str) {
         let code = self.code;
-        let made = |at: Expr| if let Value::Made(made, _) = code.value(at) { Some(made) } else { None };
+        let made = |at: Expr| code.made_by(at);
         let Some(own) = made(router) else { return };
         let is_bare = code
             .call(own)

@@ -6,7 +6,6 @@ use crate::frameworks::context::Situation;
 use crate::frameworks::entry::Handler;
 use crate::frameworks::handlers;
 use crate::frameworks::uses::is_among;
-use crate::frameworks::values::Value;
 use crate::link::{Def, Meaning, Ty};
 use crate::model::facts::{Node, TypeId, TypeRef};
 use crate::model::index::EdgeKind;
@@ -59,13 +58,9 @@ fn collection(model: &str) -> String {
     }
 }
 
-fn made_by(code: &Code, at: Expr) -> Option<Expr> {
-    if let Value::Made(made, _) = code.value(at) { Some(made) } else { None }
-}
-
 impl Model {
     fn of_call(code: &Code, call: &Call) -> Option<Model> {
-        let (model, schema) = (code.value(call.arguments.at(0)?).known_text()?, made_by(code, call.arguments.at(1)?)?);
+        let (model, schema) = (code.value(call.arguments.at(0)?).known_text()?, code.made_by(call.arguments.at(1)?)?);
         let option =
             code.call(schema).and_then(|schema| code.written_field(schema.arguments.at(1)?, name("collection")));
         let table = call.arguments.at(2).or(option).map_or_else(|| collection(&model), |stated| code.text(stated));
@@ -75,7 +70,7 @@ impl Model {
             members: Vec::new(),
             hooks: Vec::new(),
         };
-        model.extend_from(code, Def::module(schema.owner.file), &|at| made_by(code, at) == Some(schema), false);
+        model.extend_from(code, Def::module(schema.owner.file), &|at| code.made_by(at) == Some(schema), false);
         Some(model)
     }
 
@@ -205,7 +200,7 @@ impl Models {
                     .around(code, at)
                     .map(|model| (model, if holds == Holds::Model { Holds::AnyDocument } else { holds }));
             }
-            let made = made_by(code, at)?;
+            let made = code.made_by(at)?;
             let call = code.call(made);
             let is_lookup = |model: &&Model| {
                 call.is_some_and(|call| {

@@ -5,7 +5,6 @@ use crate::frameworks::code::{Call, Code, Expr};
 use crate::frameworks::context::Situation;
 use crate::frameworks::effects::entities::{Entities, Mapping, Relation, snake_case};
 use crate::frameworks::uses::is_among;
-use crate::frameworks::values::Value;
 use crate::link::{Def, Ty};
 use crate::model::facts::Node;
 use crate::model::index::EdgeKind;
@@ -109,7 +108,7 @@ fn subject(entities: &Entities, situation: &Situation, call: &Call) -> Option<(D
     if let Some(class) = entities.of(&ty).filter(|&class| code.extends(class, &["BaseEntity"]).is_some()) {
         return Some((class, if matches!(ty, Ty::Class(..)) { first } else { Some(receiver) }));
     }
-    if let Value::Made(made, _) = code.value(receiver)
+    if let Some(made) = code.made_by(receiver)
         && let Some(getter) = code.call(made).filter(|getter| getter.name() == "getRepository")
     {
         return Some((entities.of(code.ty(getter.arguments.at(0)?))?, first));

@@ -142,7 +142,7 @@ pub fn of_call(entities: &Entities, situation: &Situation, call: &Call) -> Vec<A
 
 /// The argument of `withTableName` in the chain that made an insert object.
 fn inserted_table(situation: &Situation, call: &Call) -> Option<String> {
-    let Value::Made(made, _) = situation.code.value(call.receiver()?) else { return None };
+    let made = situation.code.made_by(call.receiver()?)?;
     let mut chain = std::iter::successors(situation.code.call(made), Call::receiver_call);
     chain.find(|link| link.name() == "withTableName")?.arguments.at(0).map(|table| situation.code.text(table))
 }
