@@ -1,28 +1,30 @@
 //! Brings a project's index up to date with its folder.
 
-use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::Xxh3;
 
 use super::extraction::{Extraction, content_hash};
+use super::linked::{Linked, RowsByPath};
 use super::{Engine, Progress};
-use crate::error::Result;
-use crate::model::index::{EdgeKind, FileIndex};
-use crate::model::stored::FileRecord;
-use crate::search::{Importance, TextIndex};
+use crate::error::{Error, Result};
+use crate::model::index::{FileIndex, Unit};
+use crate::model::stored::{FileRecord, PlacedUnit};
+use crate::search::{Importance, SourceFile, TextIndex};
 use crate::source::{self, FoundFile};
-use crate::store::{Catalog, EntryRow, FileChange, Writer};
+use crate::store::{Catalog, FileChange, Generation, Writer};
 
 pub const INDEX_VERSION: &str = env!("INDEX_VERSION");
 /// Unused texts and facts are kept for up to this many generations, so that going back to a branch parses nothing.
 const COLLECT_EVERY: i64 = 32;
 /// Up to this many touched files are compared with the index before any facts are loaded.
 const MAX_COMPARED_FILES: usize = 256;
+
+/// While the database takes in more files than this, the other cores make the text index.
+const MANY_FILES: usize = 100;
 
 /// What one update did.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -31,6 +33,8 @@ pub struct Update {
     /// Files whose units, edges, gaps or entry points were written.
     pub rewritten_files: usize,
     pub removed_files: usize,
+    #[serde(default)]
+    pub linked_files: usize,
 }
 
 /// The paths that are new, gone or touched since the catalog was made.
@@ -77,7 +81,7 @@ impl Engine {
         {
             let changes: Vec<_> = records.iter().map(|record| FileChange { record, rows: None }).collect();
             if !changes.is_empty() {
-                writer.publish(&changes, &[], None, INDEX_VERSION)?;
+                writer.publish(&Generation { changes, ..Generation::default() }, INDEX_VERSION)?;
             }
             return Ok(Some(Update::default()));
         }
@@ -89,10 +93,10 @@ impl Engine {
             reparse: rebuild,
             progress,
         };
-        let update = self.link_and_publish(writer, &found, &extraction)?;
         if rebuild {
             TextIndex::discard(&self.text_index_folder(&catalog.project)?)?;
         }
+        let update = self.link_and_publish(writer, &found, &extraction)?;
         let generation = catalog.project.generation;
         if generation > 0 && (rebuild || generation % COLLECT_EVERY == 0) {
             self.store.collect_blobs()?;
@@ -124,49 +128,79 @@ impl Engine {
 
         progress.begin("linking", files.len());
         let workspace = source::manifests::workspace(&files);
-        let index = crate::graph::build(&files, &workspace, &|| progress.advance(1));
-        rayon::spawn(move || drop(files));
-        let (footprints, importance) = rayon::join(|| crate::flow::footprints(&index), || Importance::of(&index));
+        let edits = if extraction.reread { None } else { self.link_edits(&catalog, &records, &files, &workspace)? };
+        let linked = edits.unwrap_or_else(|| {
+            let (index, ledger) = crate::graph::build(&files, &workspace, &|| progress.advance(1));
+            progress.begin("following flows", 0);
+            let (footprints, importance) = rayon::join(|| crate::flow::footprints(&index), || Importance::of(&index));
+            Linked { index, footprints, rerouted: Vec::new(), importance: Some(importance), ledger }
+        });
+        drop_aside(files);
 
         progress.begin("storing", 0);
-        let rows_by_path: FxHashMap<&str, &FileIndex> = index.files.iter().map(|rows| (&*rows.path, rows)).collect();
-        let mut entries_by_path: FxHashMap<&str, Vec<EntryRow>> = FxHashMap::default();
-        for (entry, footprint) in index.entry_points.iter().zip(&footprints) {
-            entries_by_path.entry(&entry.file).or_default().push((entry, footprint.as_ref()));
-        }
+        let rows_by_path = linked.rows_by_path();
+        linked.complete(&mut records, &rows_by_path, &catalog);
         let no_rows = FileIndex::default();
-        let rows_of = |path: &str| {
-            let entries = entries_by_path.get(path).map_or(&[][..], Vec::as_slice);
-            (rows_by_path.get(path).copied().unwrap_or(&no_rows), entries)
-        };
-        records.par_iter_mut().for_each(|record| {
-            let (rows, entries) = rows_of(&record.path);
-            summarise(record, rows, entries);
-        });
-
         let mut changes = Vec::new();
         for record in &records {
             let known = catalog.file(&record.path).filter(|_| !extraction.reparse);
             if known != Some(record) {
+                let rows = rows_by_path.get(&*record.path).map(|(rows, entries)| (*rows, &entries[..]));
+                let rows = rows.or(record.content.is_none().then_some((&no_rows, &[])));
                 let has_new_rows = known.is_none_or(|known| known.rows_hash != record.rows_hash);
-                changes.push(FileChange { record, rows: has_new_rows.then(|| rows_of(&record.path)) });
+                changes.push(FileChange { record, rows: rows.filter(|_| has_new_rows) });
             }
         }
-        let removed = removed(&catalog, found);
-        writer.publish(&changes, &removed, Some(&importance), INDEX_VERSION)?;
         let rewritten_files = changes.iter().filter(|change| change.rows.is_some()).count();
-        Ok(Update { parsed_files, rewritten_files, removed_files: removed.len() })
+        let generation = Generation {
+            changes,
+            removed: removed(&catalog, found),
+            footprints: linked.rerouted.iter().map(|flow| (&flow.entry, &flow.new)).collect(),
+            importance: linked.importance.as_ref(),
+        };
+        let ledger_file = self.ledger_file(&catalog.project)?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| ledger_file.write(&records, &linked.ledger));
+            if rewritten_files > MANY_FILES {
+                scope.spawn(|| {
+                    // The first search tries again, and reports what is wrong.
+                    if let Err(error) = self.index_text(&catalog, &records, &rows_by_path) {
+                        tracing::warn!("the text index could not be made: {error}");
+                    }
+                });
+            }
+            writer.publish(&generation, INDEX_VERSION)
+        })?;
+        let update = Update {
+            parsed_files,
+            rewritten_files,
+            removed_files: generation.removed.len(),
+            linked_files: linked.index.files.len(),
+        };
+        drop(generation);
+        drop(rows_by_path);
+        drop_aside(linked);
+        Ok(update)
+    }
+
+    /// Brings the text index to a generation that is not published yet. `rows` must have all of its files.
+    fn index_text(&self, catalog: &Arc<Catalog>, records: &[FileRecord], rows: &RowsByPath) -> Result<()> {
+        let snapshot = self.store.snapshot(&catalog.project, Some(catalog.clone()))?;
+        let by_path: FxHashMap<&str, &FileRecord> = records.iter().map(|record| (&*record.path, record)).collect();
+        let mut load = |paths: &[&str]| {
+            let contents: Vec<_> = paths.iter().map(|path| by_path[path].content).collect();
+            let source = |(path, text): (&&str, Option<String>)| {
+                let placed = |unit: &Unit| PlacedUnit { unit: unit.clone(), file: by_path[path].path.clone() };
+                let text = text.ok_or_else(|| Error::Internal(format!("the stored text of {path} is missing")))?;
+                Ok(SourceFile { text, units: rows[path].0.units.iter().map(placed).collect() })
+            };
+            paths.iter().zip(snapshot.texts_by_content(&contents)?).map(source).collect()
+        };
+        TextIndex::update(&self.text_index_folder(&catalog.project)?, records, &mut load).map(drop)
     }
 }
 
-fn summarise(record: &mut FileRecord, rows: &FileIndex, entries: &[EntryRow]) {
-    let mut hasher = Xxh3::new();
-    (rows, entries).hash(&mut hasher);
-    record.rows_hash = hasher.finish() as i64;
-    record.label = rows.label;
-    record.units = rows.units.len() as u32;
-    let calls = rows.edges.iter().filter(|edge| edge.kind == EdgeKind::Call);
-    record.resolved_sites = calls.map(|edge| (edge.from, edge.position)).collect::<FxHashSet<_>>().len() as u32;
-    record.external_sites = rows.external_sites;
-    record.unresolved_sites = rows.gaps.len() as u32;
+/// Freeing a large project's facts or rows takes time that no caller needs to wait for.
+fn drop_aside(value: impl Send + 'static) {
+    std::thread::spawn(move || drop(value));
 }

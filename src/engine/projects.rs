@@ -107,6 +107,7 @@ impl Engine {
                 "Add --analyses to delete them too. Nothing was deleted.",
             ));
         }
+        self.ledger_file(&project)?.discard()?;
         self.store.forget(&project)?;
         TextIndex::discard(&self.text_index_folder(&project)?)?;
         Ok(project)

@@ -15,7 +15,7 @@ mod walk;
 
 use rustc_hash::FxHashMap;
 
-pub use course::footprints;
+pub use course::{Course, footprints};
 pub use text::{Places, effect_lines};
 pub use up::Callers;
 pub use walk::{walk_down, walk_up};

@@ -1,9 +1,13 @@
 //! Linked code as framework rules ask about it: annotations, calls and their arguments.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::applications::Applications;
 use super::dotted::Modules;
+use super::outline::Outline;
+use super::reads::{Question, Reads};
 use super::uses::Uses;
-use crate::link::{Def, FileLinks, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
+use crate::link::{Def, FileLinks, Links, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
 use crate::model::facts::{Literal, Modifiers, Node, NodeId, NodeList};
 use crate::model::index::{FileLabel, UnitKind};
 use crate::model::{Family, Name, name};
@@ -13,10 +17,14 @@ pub struct Code<'a> {
     pub resolver: Resolver<'a>,
     pub overrides: &'a Overrides,
     pub applications: Applications,
-    links: &'a [FileLinks],
+    links: &'a Links<'a>,
     labels: &'a [FileLabel],
+    pub(super) outlines: &'a [Outline],
+    pub(super) reads: &'a Reads,
     pub(super) uses: Uses,
     pub(super) modules: Modules,
+    /// The project's own annotation types that stand for none of a library's.
+    inert_annotations: FxHashSet<Def>,
 }
 
 /// An expression, and the declaration whose code it is in.
@@ -72,21 +80,26 @@ impl Expr {
 
 impl<'a> Code<'a> {
     pub fn new(
-        program: &'a Program<'a>,
-        links: &'a [FileLinks],
+        links: &'a Links<'a>,
         overrides: &'a Overrides,
         labels: &'a [FileLabel],
+        outlines: &'a [Outline],
+        reads: &'a Reads,
     ) -> Code<'a> {
         let mut code = Code {
-            program,
-            resolver: program.resolver(),
+            program: links.program,
+            resolver: links.program.resolver(),
             overrides,
             applications: Applications::default(),
             links,
             labels,
+            outlines,
+            reads,
             modules: Modules::default(),
-            uses: Uses::new(links, |file| is_own(labels[file])),
+            inert_annotations: FxHashSet::default(),
+            uses: Uses::new(outlines, |file| is_own(labels[file])),
         };
+        code.inert_annotations = code.find_inert_annotations();
         code.modules = Modules::find(&code);
         code.applications = Applications::find(&code);
         code
@@ -94,10 +107,14 @@ impl<'a> Code<'a> {
 
     /// The declarations of a language that the project's people wrote or generated.
     pub fn defs(&self, family: Family) -> impl Iterator<Item = Def> {
-        let files = (0..self.links.len()).filter(move |&file| {
-            is_own(self.labels[file]) && self.program.files[file].source.dialect.family() == Some(family)
+        let files = (0..self.labels.len() as u32).filter(move |&file| {
+            self.is_own(file) && self.program.files[file as usize].source.dialect.family() == Some(family)
         });
-        files.flat_map(|file| self.program.defs_in(file as u32))
+        files.flat_map(|file| self.program.defs_in(file))
+    }
+
+    pub(super) fn is_own(&self, file: u32) -> bool {
+        is_own(self.labels[file as usize])
     }
 
     /// Its types, each once however many parts it has.
@@ -121,7 +138,7 @@ impl<'a> Code<'a> {
 
     /// The links of the file that holds `def`, which must be the project's.
     pub fn links(&self, def: Def) -> &'a FileLinks {
-        &self.links[def.file as usize]
+        self.links.of(def.file)
     }
 
     pub fn node(&self, at: Expr) -> Node {
@@ -180,6 +197,16 @@ impl<'a> Code<'a> {
     }
 
     pub fn body(&self, def: Def) -> Option<Expr> {
+        self.reads.note(def, Question::Code);
+        self.own_body(def)
+    }
+
+    pub fn has_body(&self, def: Def) -> bool {
+        self.own_body(def).is_some()
+    }
+
+    /// As [`Code::body`], for a declaration whose code is in hand already, so that this is no new read.
+    pub fn own_body(&self, def: Def) -> Option<Expr> {
         self.program[def].body.filter(|_| !self.program.is_library(def)).map(|node| Expr { owner: def, node })
     }
 
@@ -213,8 +240,16 @@ impl<'a> Code<'a> {
 
     /// The annotations on a declaration, or on any part of a partial type.
     pub fn annotations(&'a self, def: Def) -> Vec<Annotation<'a>> {
-        let parts = self.program.parts(def).filter(|&part| !self.program.is_library(part));
-        parts.flat_map(|part| self.annotations_among(part, &self.program[part].annotations)).collect()
+        let mut found = self.own_annotations(def);
+        if self.program[def].kind.is_type() {
+            self.program.parts(def).skip(1).for_each(|part| found.append(&mut self.own_annotations(part)));
+        }
+        found
+    }
+
+    fn own_annotations(&'a self, def: Def) -> Vec<Annotation<'a>> {
+        let written = if self.program.is_library(def) { &[][..] } else { &self.program[def].annotations };
+        self.annotations_among(def, written)
     }
 
     /// What these annotations in the code of `owner` amount to.
@@ -249,13 +284,29 @@ impl<'a> Code<'a> {
         self.annotations(def).into_iter().find(|annotation| names.contains(&annotation.name))
     }
 
+    fn find_inert_annotations(&self) -> FxHashSet<Def> {
+        let mut examples: FxHashMap<Def, Expr> = FxHashMap::default();
+        for (outline, file) in self.outlines.iter().zip(0..) {
+            let own = outline.annotations.iter().filter_map(|(node, ty)| Some((self.own_class(ty)?, *node)));
+            examples.extend(own.map(|(class, node)| (class, Expr { owner: Def::module(file), node })));
+        }
+        let is_inert = |(_, example): &(Def, Expr)| self.annotations_among(example.owner, &[example.node]).is_empty();
+        examples.into_iter().filter(is_inert).map(|(class, _)| class).collect()
+    }
+
+    fn annotation_type(&self, at: Expr) -> Ty {
+        let annotations = &self.outlines[at.owner.file as usize].annotations;
+        let found = annotations.binary_search_by_key(&at.node, |&(node, _)| node);
+        found.map_or(Ty::Unknown, |index| annotations[index].1.clone())
+    }
+
     /// An annotation of the project's stands for those on it in Java, and for its base in C#.
     fn expand(&'a self, at: Expr, depth: u32, found: &mut Vec<Annotation<'a>>) {
         const MAX_DEPTH: u32 = 4;
         const MAX_FOUND: usize = 200;
         let may_go_on = depth < MAX_DEPTH && found.len() < MAX_FOUND;
         let (list, ty) = match self.node(at) {
-            Node::Annotation { arguments, .. } => (arguments, self.ty(at).clone()),
+            Node::Annotation { arguments, .. } => (arguments, self.annotation_type(at)),
             Node::Call { arguments, .. } => (
                 arguments,
                 self.call(at)
@@ -264,6 +315,11 @@ impl<'a> Code<'a> {
             ),
             _ => (NodeList::default(), self.ty(at).clone()),
         };
+        if matches!(self.node(at), Node::Annotation { .. })
+            && ty.def().is_some_and(|def| self.inert_annotations.contains(&def))
+        {
+            return;
+        }
         let arguments = Arguments { code: self, owner: at.owner, list };
         // A TypeScript decorator of the project's stands for those that its function gives.
         if let Some(call) = self.call(at).filter(|_| may_go_on && self.program.family(at.owner) == Family::Script) {
@@ -340,13 +396,11 @@ impl<'a> Code<'a> {
 
     /// The methods that instances of a class have, its own first, less those that are overridden.
     pub fn methods(&self, class: Def) -> Vec<Def> {
-        let mut methods: Vec<Def> = Vec::new();
-        for owner in self.lineage(class) {
-            for member in self.program.members_of(owner).filter(|&member| self.program[member].kind == UnitKind::Method)
-            {
-                if !methods.iter().any(|&derived| self.overrides.bases(derived).contains(&member)) {
-                    methods.push(member);
-                }
+        let (mut methods, mut overridden) = (Vec::new(), FxHashSet::default());
+        for member in self.lineage(class).into_iter().flat_map(|owner| self.program.members_of(owner)) {
+            if self.program[member].kind == UnitKind::Method && !overridden.contains(&member) {
+                methods.push(member);
+                overridden.extend(self.overrides.bases(member).iter().copied());
             }
         }
         methods

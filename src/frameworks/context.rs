@@ -2,17 +2,18 @@
 
 use std::cell::RefCell;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Framework;
 use super::code::{Call, Code, Expr};
 use super::values::{Frame, Value};
 use crate::lang::rules::Features;
-use crate::link::{Bindings, Def, Meaning, Outcome, SiteKind, Ty};
+use crate::link::{Bindings, Def, Meaning, Outcome, Ty};
 use crate::model::facts::{Modifiers, Node, ParameterKind, UnaryOp};
 use crate::model::index::GapReason;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Context {
     pub application: Def,
     /// The receiver's type, where it says more than the unit's own class does.
@@ -30,7 +31,7 @@ pub struct Context {
     pub is_after_failure: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Known {
     Text(String),
     Type(Ty),
@@ -49,10 +50,6 @@ pub struct Situation<'a> {
     /// The implied types so far. One that is being worked out is `None`, which ends a cycle.
     implied: RefCell<FxHashMap<Expr, Option<Ty>>>,
 }
-
-/// The parameters whose arguments decide what a function does: it calls them or asks whether they are given, or they end up in a
-/// query, an address or a message. Only these make contexts of their own.
-pub struct Decisive(FxHashSet<(Def, u32)>);
 
 impl Context {
     pub fn plain(application: Def) -> Context {
@@ -172,47 +169,6 @@ impl<'a> Situation<'a> {
     }
 }
 
-impl Decisive {
-    /// `sinks` are the names of the library calls that frameworks read the arguments of.
-    pub fn find<'a>(code: &'a Code<'a>, sinks: impl Iterator<Item = Call<'a>>) -> Decisive {
-        let mut pending: Vec<(Def, u32)> = Vec::new();
-        for call in sinks {
-            let arguments = call.arguments.positional().chain(call.arguments.all_named().map(|(_, value)| value));
-            pending.extend(arguments.flat_map(|argument| parameters_in(code, argument)));
-        }
-        for file in 0..code.program.project_files as u32 {
-            for function in code.program.defs_in(file) {
-                pending.extend(super::omissions::asked_for(code, function).into_iter().map(|index| (function, index)));
-            }
-            let sites = code.links(Def::module(file)).sites.iter();
-            for site in sites.filter(|site| {
-                site.kind == SiteKind::Call && matches!(site.outcome, Outcome::Unresolved(GapReason::FunctionValue, _))
-            }) {
-                let at = Expr { owner: Def { file, decl: site.owner }, node: site.node };
-                pending.extend(called_value(code, at).into_iter().flat_map(|callee| parameters_in(code, callee)));
-            }
-        }
-        let mut found = FxHashSet::default();
-        while let Some((function, index)) = pending.pop() {
-            if !found.insert((function, index)) {
-                continue;
-            }
-            for call in code.callers(function) {
-                pending.extend(
-                    argument_for(code, &call, function, index as usize)
-                        .into_iter()
-                        .flat_map(|argument| parameters_in(code, argument)),
-                );
-            }
-        }
-        Decisive(found)
-    }
-
-    pub fn contains(&self, function: Def, index: u32) -> bool {
-        self.0.contains(&(function, index))
-    }
-}
-
 /// The expression that a call of a function value takes the function from.
 pub fn called_value(code: &Code, call: Expr) -> Option<Expr> {
     let Node::Call { callee, .. } = code.node(call) else { return None };
@@ -236,18 +192,4 @@ pub fn argument_for(code: &Code, call: &Call, function: Def, index: usize) -> Op
         Some(_) if parameter.kind != ParameterKind::Plain => call.arguments.named(&parameter.name),
         Some(position) => call.arguments.get(position, &parameter.name),
     }
-}
-
-/// The parameters that an expression is made of, directly or through one local.
-fn parameters_in(code: &Code, at: Expr) -> Vec<(Def, u32)> {
-    let is_built_from_parts =
-        |at: Expr| matches!(code.node(at), Node::Binary { .. } | Node::Template(_) | Node::Cast { .. });
-    let at = code.through_local(at);
-    let parts: Vec<Expr> = if is_built_from_parts(at) { code.inside(at).collect() } else { vec![at] };
-    parts
-        .into_iter()
-        .filter_map(
-            |part| if let Meaning::Parameter { of, index } = code.meaning(part) { Some((of, index)) } else { None },
-        )
-        .collect()
 }

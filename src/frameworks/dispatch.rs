@@ -228,7 +228,7 @@ impl Situation<'_> {
                 }
             }
             (Meaning::Parameter { of, index }, _) if self.known(source).is_none() => {
-                let is_called = code.callers(of).next().is_some() && !code.program[of].kind.is_type();
+                let is_called = code.is_called(of) && !code.program[of].kind.is_type();
                 let given = code.program[of].kind.is_type().then(|| self.given(of, index as usize)).flatten();
                 given.unwrap_or_else(|| {
                     if is_called { Vec::new() } else { inject(asked(None, Some((of, index as usize)), None)) }

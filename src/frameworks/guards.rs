@@ -3,6 +3,7 @@
 
 use super::act::Check;
 use super::code::{Call, Code, Expr};
+use super::outline::Traits;
 use crate::link::{Def, SiteKind, Ty};
 use crate::model::Span;
 use crate::model::facts::{BinaryOp, Collection, Literal, Node};
@@ -138,7 +139,9 @@ pub fn of_last_resort(code: &Code, at: Expr) -> Option<Check> {
             _ => None,
         })?,
         _ => last_in(at.node).filter(|&last| {
-            code.body(at.owner) == Some(at) && matches!(facts[last], Node::Throw(_)) && !code.returned(at).is_empty()
+            code.own_body(at.owner) == Some(at)
+                && matches!(facts[last], Node::Throw(_))
+                && !code.returned(at).is_empty()
         })?,
     };
     matches!(facts[last], Node::Throw(Some(_)))
@@ -214,11 +217,7 @@ pub fn of_catch(code: &Code, at: Expr) -> Option<Check> {
 /// Whether a call goes to one of the project's functions that does nothing but throw.
 fn always_throws(code: &Code, call: &Call) -> bool {
     let [target] = call.site.targets() else { return false };
-    let last = code.body(*target).and_then(|body| match code.node(body) {
-        Node::Block(list) | Node::Sequence(list) if list.len <= 2 => code.list(body.owner, list).next_back(),
-        _ => Some(body),
-    });
-    last.is_some_and(|last| matches!(code.node(last), Node::Throw(_)))
+    code.traits(*target).contains(Traits::THROWS)
         && code.overrides.implementations(code.resolver, *target, &Ty::Unknown).is_empty()
 }
 

@@ -10,6 +10,7 @@ mod aspnet;
 mod code;
 mod context;
 mod crossings;
+mod decisive;
 mod dispatch;
 mod dotted;
 mod effects;
@@ -19,8 +20,10 @@ mod handlers;
 mod mains;
 mod native;
 mod omissions;
+mod outline;
 mod paths;
 mod python;
+mod reads;
 mod reflection;
 mod routers;
 mod schemas;
@@ -36,10 +39,13 @@ mod xml;
 
 pub use act::{Act, Around, Check, Hop, weaker};
 pub use code::{Call, Code, Expr, Place};
-pub use context::{Context, Decisive, Known, Situation, argument_for, called_value};
+pub use context::{Context, Known, Situation, argument_for, called_value};
 pub use crossings::servers;
+pub use decisive::Decisive;
 pub use dispatch::{Dispatch, MAX_IMPLEMENTATIONS};
 pub use entry::{Entry, Handler};
+pub use outline::Outline;
+pub use reads::Reads;
 pub use types::matching_part;
 pub use values::Value;
 
@@ -113,13 +119,15 @@ pub struct Wiring<'a> {
     frameworks: Vec<(Family, Box<dyn Framework + 'a>)>,
     /// Each entry point with what runs around its handler.
     pub entries: Vec<(Entry, Around)>,
+    pub sinks: decisive::Sinks,
     pub decisive: Decisive,
     /// Whether any entry point belongs to a framework.
     pub has_flows: bool,
 }
 
 impl<'a> Wiring<'a> {
-    pub fn new(code: &'a Code<'a>) -> Wiring<'a> {
+    /// `decisive` saves finding them, which links every file.
+    pub fn new(code: &'a Code<'a>, decisive: Option<Decisive>) -> Wiring<'a> {
         use rayon::prelude::*;
         let make = |family: Family| -> Option<Box<dyn Framework + 'a>> {
             Some(match family {
@@ -148,11 +156,11 @@ impl<'a> Wiring<'a> {
             }));
         }
         entries.extend(mains::entries(code).into_iter().map(|entry| (settled(entry), Around::default())));
-        let sinks =
-            frameworks.iter().flat_map(|(family, framework)| code.library_calls_matching(*family, framework.sinks()));
-        let decisive = Decisive::find(code, sinks);
+        let sinks: decisive::Sinks =
+            frameworks.iter().map(|(family, framework)| (*family, framework.sinks())).collect();
+        let decisive = decisive.unwrap_or_else(|| Decisive::find(code, &sinks));
         let has_flows = entries.iter().any(|(entry, _)| !entry.framework.is_empty());
-        Wiring { code, frameworks, entries, decisive, has_flows }
+        Wiring { code, frameworks, entries, sinks, decisive, has_flows }
     }
 
     pub fn framework(&self, def: Def) -> Option<&dyn Framework> {

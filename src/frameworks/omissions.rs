@@ -45,7 +45,7 @@ fn is_reassigned(code: &Code, function: Def, index: usize) -> bool {
 pub fn asked_for(code: &Code, function: Def) -> Vec<u32> {
     let is_asked_for = |&index: &usize| {
         let asks = |at: Expr| matches!(code.node(at), Node::If { condition, .. } if code.meaning(subject(code, at.with(condition)).0) == Meaning::Parameter { of: function, index: index as u32 });
-        code.body(function).is_some_and(|body| code.inside(body).any(asks))
+        code.own_body(function).is_some_and(|body| code.inside(body).any(asks))
     };
     let optional =
         (0..code.program[function].parameters.len()).filter(|&index| defaults_to_null(code, function, index));

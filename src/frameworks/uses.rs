@@ -1,19 +1,17 @@
 //! How declarations are used: who calls a function, what a field is given, what is chained on a call.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::code::{Call, Code, Expr};
+use super::outline::{Callee, Outline, Traits};
+use super::reads::Question;
 use crate::link::{Def, FileLinks, Meaning, Site, SiteKind};
-use crate::model::facts::{DeclId, Facts, Modifiers, Node, NodeId};
-use crate::model::index::UnitKind;
+use crate::model::facts::{Facts, Node, NodeId};
 use crate::model::summary::Certainty;
 use crate::model::{Family, Name, name};
-
-/// A file, and an index into its sites.
-type SiteId = (u32, u32);
 
 /// The types of the function that a middleware or filter calls to go on.
 const CONTINUATIONS: &[&str] = &[
@@ -29,48 +27,37 @@ const CONTINUATIONS: &[&str] = &[
 
 /// The same where it has no type, and the functions with which code ends a callback or a promise.
 const CONTINUATION_NAMES: &[&str] = &["next", "call_next", "get_response", "done", "resolve", "reject"];
-/// Library calls that give a read-only view of a collection.
-const VIEWS: &[&str] = &["AsReadOnly", "unmodifiable*", "copyOf"];
 
 pub struct Uses {
-    /// The calls that do not go to the project's own code, by the name that they call.
-    outward: FxHashMap<Name, Vec<SiteId>>,
-    callers: FxHashMap<Def, Vec<SiteId>>,
-    /// Where each function is handed on as a value.
-    handed: FxHashMap<Def, Vec<SiteId>>,
+    /// The files of the project's own code that have each kind of call, in their order.
+    files_with: FxHashMap<Callee, SmallVec<[u32; 4]>>,
+    /// For each file, the indexes of its sites.
+    calls: Vec<OnceLock<FxHashMap<Callee, SmallVec<[u32; 4]>>>>,
     files: Vec<OnceLock<FileUses>>,
 }
 
 #[derive(Default)]
 struct FileUses {
-    sites: FxHashMap<DeclId, Range<usize>>,
     assignments: FxHashMap<Def, Vec<Expr>>,
     /// The calls that are made on what each expression gives, directly or through a local.
     chained: FxHashMap<NodeId, Vec<NodeId>>,
 }
 
 impl Uses {
-    pub fn new(links: &[FileLinks], is_own: impl Fn(usize) -> bool) -> Uses {
-        let mut uses = Uses {
-            outward: FxHashMap::default(),
-            callers: FxHashMap::default(),
-            handed: FxHashMap::default(),
-            files: links.iter().map(|_| OnceLock::new()).collect(),
-        };
-        for (file, links) in links.iter().enumerate().filter(|&(file, _)| is_own(file)) {
-            for (index, site) in links.sites.iter().enumerate() {
-                let id = (file as u32, index as u32);
-                match (site.kind, site.targets()) {
-                    (SiteKind::Call, []) => uses.outward.entry(site.name).or_default().push(id),
-                    (SiteKind::Call, targets) => {
-                        targets.iter().for_each(|&target| uses.callers.entry(target).or_default().push(id))
-                    }
-                    (SiteKind::Callback, [target]) => uses.handed.entry(*target).or_default().push(id),
-                    _ => {}
-                }
-            }
+    pub fn new(outlines: &[Outline], is_own: impl Fn(usize) -> bool) -> Uses {
+        let mut files_with: FxHashMap<Callee, SmallVec<_>> = FxHashMap::default();
+        for (file, outline) in outlines.iter().enumerate().filter(|&(file, _)| is_own(file)) {
+            outline.callees.iter().for_each(|&callee| files_with.entry(callee).or_default().push(file as u32));
         }
-        uses
+        Uses {
+            files_with,
+            calls: outlines.iter().map(|_| OnceLock::new()).collect(),
+            files: outlines.iter().map(|_| OnceLock::new()).collect(),
+        }
+    }
+
+    pub(super) fn files_with(&self, callee: Callee) -> &[u32] {
+        self.files_with.get(&callee).map_or(&[], |files| files)
     }
 }
 
@@ -85,8 +72,7 @@ impl FileUses {
         };
         let values: FxHashMap<NodeId, NodeId> = facts.nodes.iter().enumerate().filter_map(assignment).collect();
         let mut uses = FileUses::default();
-        for (index, site) in links.sites.iter().enumerate() {
-            uses.sites.entry(site.owner).or_insert(index..index).end = index + 1;
+        for site in &links.sites {
             if let (SiteKind::Call, Node::Call { callee, .. }) = (site.kind, facts[site.node])
                 && let Node::Member { object, .. } = facts[callee]
             {
@@ -107,40 +93,68 @@ impl<'a> Code<'a> {
             .get_or_init(|| FileUses::new(def.file, self.program.facts(def), self.links(def)))
     }
 
-    fn call_at(&'a self, (file, index): SiteId) -> Option<Call<'a>> {
-        let site = &self.links(Def::module(file)).sites[index as usize];
-        self.call(Expr { owner: Def { file, decl: site.owner }, node: site.node })
+    fn unnoted_sites_in(&'a self, file: u32, callee: Callee) -> impl Iterator<Item = Expr> {
+        let (facts, links) = (self.program.facts(Def::module(file)), self.links(Def::module(file)));
+        let calls = self.uses.calls[file as usize].get_or_init(|| {
+            let mut calls: FxHashMap<Callee, SmallVec<_>> = FxHashMap::default();
+            for (site, index) in links.sites.iter().zip(0..) {
+                Callee::of(facts, links, site).for_each(|callee| calls.entry(callee).or_default().push(index));
+            }
+            calls
+        });
+        let sites = calls.get(&callee).into_iter().flatten().map(|&index| &links.sites[index as usize]);
+        sites.map(move |site| Expr { owner: Def { file, decl: site.owner }, node: site.node })
+    }
+
+    /// It leaves no mark in the reads, so whoever uses it must find out about edits for themselves.
+    pub(super) fn unnoted_calls_in(&'a self, file: u32, callee: Callee) -> impl Iterator<Item = Call<'a>> {
+        self.unnoted_sites_in(file, callee).filter_map(|at| self.call(at))
+    }
+
+    fn sites_with(&'a self, callee: Callee, family: Family) -> impl Iterator<Item = Expr> {
+        let files = self.uses.files_with(callee).iter();
+        let files = files.filter(move |&&file| self.program.family(Def::module(file)) == family);
+        let sites = files.flat_map(move |&file| self.unnoted_sites_in(file, callee));
+        sites.inspect(|at| self.reads.note(at.owner, Question::Code))
     }
 
     /// The calls of a name in one language that do not go to the project's own code, in the order of the files.
     pub fn library_calls(&'a self, family: Family, called: &str) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        let sites = self.uses.outward.get(&name(called)).into_iter().flatten();
-        sites.filter_map(|&site| self.call_at(site)).filter(move |call| self.program.family(call.at.owner) == family)
+        self.reads.note_search(called);
+        self.sites_with(Callee::Outward(name(called)), family).filter_map(|at| self.call(at))
     }
 
-    /// The same for several names, in no order. `name*` stands for all that start so.
-    pub fn library_calls_matching(
-        &'a self,
-        family: Family,
-        patterns: Vec<&'static str>,
-    ) -> impl Iterator<Item = Call<'a>> {
-        let names = self.uses.outward.keys().filter(move |called| is_among(called, &patterns));
-        names.flat_map(move |called| self.library_calls(family, called))
+    /// The same for several names. `name*` stands for all that start so.
+    pub fn library_calls_matching(&'a self, family: Family, patterns: &[&str]) -> Vec<Call<'a>> {
+        patterns.iter().for_each(|pattern| self.reads.note_search(pattern));
+        let matching = |callee: &Callee| match *callee {
+            Callee::Outward(called) if is_among(&called, patterns) => Some(called),
+            _ => None,
+        };
+        let mut names: Vec<Name> = self.uses.files_with.keys().filter_map(matching).collect();
+        names.sort_unstable();
+        names.into_iter().flat_map(|called| self.library_calls(family, &called)).collect()
     }
 
     /// The calls of a function, and of those that it overrides.
     pub fn callers(&'a self, function: Def) -> impl Iterator<Item = Call<'a>> {
-        let sites = self.with_bases(function).filter_map(|target| self.uses.callers.get(&target)).flatten();
-        sites.filter_map(|&site| self.call_at(site))
+        let targets = self.with_bases(function).inspect(|&target| self.reads.note(target, Question::Callers));
+        let sites = targets.flat_map(|target| self.sites_with(Callee::Called(target), self.program.family(target)));
+        sites.filter_map(|at| self.call(at))
+    }
+
+    /// Whether it has any callers.
+    pub fn is_called(&self, function: Def) -> bool {
+        let mut targets = self.with_bases(function).inspect(|&target| self.reads.note(target, Question::IsCalled));
+        targets.any(|target| !self.uses.files_with(Callee::Called(target)).is_empty())
     }
 
     /// The library calls outside tests that are given a function as an argument.
     pub fn takers(&'a self, function: Def) -> impl Iterator<Item = Call<'a>> {
-        self.uses.handed.get(&function).into_iter().flatten().filter_map(|&(file, index)| {
-            let site = &self.links(Def::module(file)).sites[index as usize];
-            let given = Expr { owner: Def { file, decl: site.owner }, node: site.node };
+        self.reads.note(function, Question::Takers);
+        self.sites_with(Callee::Handed(function), self.program.family(function)).filter_map(|given| {
             let mut calls = self
-                .sites_of(given.owner)
+                .own_sites(given.owner)
                 .filter(|site| site.targets().is_empty())
                 .filter_map(|site| self.call(given.with(site.node)));
             calls
@@ -150,8 +164,13 @@ impl<'a> Code<'a> {
     }
 
     pub fn sites_of(&self, def: Def) -> impl Iterator<Item = &'a Site> + use<'a> {
-        let range = self.uses_in(def).sites.get(&def.decl).cloned().unwrap_or_default();
-        self.links(def).sites[range].iter().filter(move |site| site.owner == def.decl)
+        self.reads.note(def, Question::Code);
+        self.own_sites(def)
+    }
+
+    /// As [`Code::sites_of`], for a declaration whose code is in hand already.
+    pub fn own_sites(&self, def: Def) -> std::slice::Iter<'a, Site> {
+        self.links(def).sites_of(def.decl).iter()
     }
 
     /// What a field or variable is assigned in its own file.
@@ -159,7 +178,10 @@ impl<'a> Code<'a> {
         if self.program.is_library(def) {
             return &[];
         }
-        self.uses_in(def).assignments.get(&def).map_or(&[], Vec::as_slice)
+        let values = self.uses_in(def).assignments.get(&def).map_or(&[][..], Vec::as_slice);
+        self.reads.note(def, Question::Assignments);
+        values.iter().for_each(|value| self.reads.note(value.owner, Question::Code));
+        values
     }
 
     /// All that a module puts into a list: each value that it gives the variable, and what it appends.
@@ -231,59 +253,27 @@ impl<'a> Code<'a> {
             Node::Case { body, .. } => holds_it(body),
             _ => false,
         };
-        let is_in_branch = self.body(at.owner).is_some_and(|body| self.inside(body).any(is_branch_around));
+        let is_in_branch = self.own_body(at.owner).is_some_and(|body| self.inside(body).any(is_branch_around));
         if is_in_branch { Certainty::Possible } else { Certainty::Sure }
     }
 
     /// Whether a unit only reads or sets fields, as an accessor or a plain constructor does.
     pub fn is_trivial(&self, def: Def) -> bool {
-        const MAX_NODES: usize = 200;
-        let declaration = &self.program[def];
-        let Some(body) = self.body(def) else {
-            return declaration.is(Modifiers::IMPLICIT) || declaration.kind.is_type();
-        };
-        let is_constructor = declaration.kind == UnitKind::Constructor;
-        let is_plain = |at: Expr| match self.node(at) {
-            Node::Block(_)
-            | Node::Sequence(_)
-            | Node::Return(_)
-            | Node::Name(_)
-            | Node::Member { .. }
-            | Node::This
-            | Node::Super
-            | Node::Literal(_)
-            | Node::Missing => true,
-            Node::Assign { op, .. } => op.is_none(),
-            Node::Let { .. } | Node::Bind { .. } => declaration.kind == UnitKind::Property,
-            Node::Call { callee, .. } => match self.node(at.with(callee)) {
-                Node::Member { name, .. } => is_among(&name, VIEWS),
-                other => is_constructor && matches!(other, Node::This | Node::Super),
-            },
-            _ => false,
-        };
-        let is_accessor = declaration.kind == UnitKind::Property
-            || ["get", "set", "is"].iter().any(|start| declaration.name.starts_with(start));
-        // What it hands on to must do nothing either: a base constructor, or another property.
-        let runs_nothing = |site: &Site| {
-            let is_empty = |&target: &Def| {
-                self.body(target).is_none_or(|body| {
-                    self.inside(body)
-                        .all(|at| !matches!(self.node(at), Node::Call { .. } | Node::If { .. } | Node::Throw(_)))
-                })
-            };
-            matches!(site.kind, SiteKind::Reference | SiteKind::Write) || site.targets().iter().all(is_empty)
-        };
-        (is_constructor || is_accessor)
-            && self.inside(body).nth(MAX_NODES).is_none()
-            && self.inside(body).all(is_plain)
-            && self.sites_of(def).all(runs_nothing)
+        self.traits(def).contains(Traits::TRIVIAL)
+    }
+
+    pub(super) fn traits(&self, def: Def) -> Traits {
+        match self.outlines.get(def.file as usize) {
+            Some(outline) => outline.traits[def.decl.index()],
+            None => super::outline::traits_of(self.program, def),
+        }
     }
 
     /// Whether an expression is a parameter of a lambda that is mapped to a route, which the container fills.
     pub fn is_handler_parameter(&'a self, at: Expr) -> bool {
         let Meaning::LambdaParameter { of, .. } = self.meaning(at) else { return false };
         let mappings = self
-            .sites_of(at.owner)
+            .own_sites(at.owner)
             .filter(|site| site.name.starts_with("Map"))
             .filter_map(|site| self.call(at.with(site.node)));
         mappings.flat_map(|call| call.arguments.positional()).any(|argument| self.node(argument) == Node::Lambda(of))
@@ -295,7 +285,7 @@ impl<'a> Code<'a> {
             || self.member_name(callee).is_some();
         let is_named_so = matches!(self.node(callee), Node::Name(name) | Node::Member { name, .. } if CONTINUATION_NAMES.contains(&name.as_str()));
         // A wrapper calls what its maker was given, which the flow shows where it is wrapped.
-        let is_wrapped = matches!(self.meaning(callee), Meaning::Parameter { of, .. } if self.gives_function(of));
+        let is_wrapped = matches!(self.meaning(callee), Meaning::Parameter { of, .. } if self.returns_function(of, self.own_body(of)));
         let declared = match self.meaning(callee) {
             Meaning::Parameter { of, index } => self.resolver.signature(of).parameters.get(index as usize).cloned(),
             Meaning::Def(field) => self.resolver.signature(field).ty.clone(),
@@ -310,6 +300,10 @@ impl<'a> Code<'a> {
 
     /// Whether a function returns one that it makes, as a decorator or a middleware factory does.
     pub fn gives_function(&self, function: Def) -> bool {
+        self.returns_function(function, self.body(function))
+    }
+
+    fn returns_function(&self, function: Def, body: Option<Expr>) -> bool {
         let is_own_function = |value: Expr| match (self.node(value), self.meaning(value)) {
             (Node::Lambda(_) | Node::Define(_), _) => true,
             (_, Meaning::Def(inner)) => self.program.parent(inner) == Some(function),
@@ -319,7 +313,7 @@ impl<'a> Code<'a> {
                     .any(|argument| matches!(self.node(argument), Node::Lambda(_)) && call.name() == "HandlerFunc")
             }),
         };
-        self.body(function).is_some_and(|body| self.returned(body).into_iter().any(is_own_function))
+        body.is_some_and(|body| self.returned(body).into_iter().any(is_own_function))
     }
 }
 

@@ -26,7 +26,7 @@ impl<'a> EdgeWriter<'a> {
         for def in project.program.defs_in(file) {
             writer.inheritance(def);
         }
-        let links = &project.links[file as usize];
+        let links = project.links.of(file);
         let mut position = 0;
         for (index, site) in links.sites.iter().enumerate() {
             let is_first_of_owner = index == 0 || links.sites[index - 1].owner != site.owner;

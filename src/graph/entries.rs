@@ -1,11 +1,12 @@
 //! Entry points as rows: those that frameworks declare, and then the functions that nothing calls.
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Project, summaries, units};
-use crate::frameworks::{Entry, Handler, Wiring};
+use crate::frameworks::{Entry, Handler};
 use crate::lang::rules::Features;
-use crate::link::{Def, Program, Ty};
+use crate::link::{Def, Ty};
 use crate::model::Span;
 use crate::model::facts::Modifiers;
 use crate::model::index::{EntryKind, EntryPoint, FileIndex, FileLabel, Unit, UnitId, UnitKind};
@@ -16,14 +17,24 @@ use crate::model::summary::Instance;
 pub struct HandlerUnits {
     ids: FxHashMap<Handler, UnitId>,
     lambdas: FxHashMap<Def, Vec<(Span, UnitId)>>,
+    units: FxHashMap<u32, Vec<Unit>>,
 }
 
-impl HandlerUnits {
-    pub fn add(program: &Program, wiring: &Wiring, units: &mut [Vec<Unit>]) -> HandlerUnits {
-        let mut handlers = HandlerUnits::default();
-        let mut taken = FxHashSet::default();
-        for handler in wiring.unnamed_handlers() {
-            let owner = &units[handler.def().file as usize][handler.def().decl.index()];
+/// The units that something runs.
+pub struct Usage {
+    by_product: FxHashSet<UnitId>,
+    /// What only tests call is a root of the product all the same.
+    by_tests: FxHashSet<UnitId>,
+}
+
+impl Project<'_> {
+    pub(super) fn with_handlers(self) -> Self {
+        let (program, mut handlers) = (self.program, HandlerUnits::default());
+        let (mut taken, mut owners) = (FxHashSet::default(), FxHashMap::default());
+        for handler in self.wiring.unnamed_handlers() {
+            let Def { file, decl } = handler.def();
+            let declared = || units::of(&program.files[file as usize], self.identities_in(file));
+            let owner = &owners.entry(file).or_insert_with(declared)[decl.index()];
             let unit = match handler {
                 _ if handlers.ids.contains_key(&handler) => continue,
                 Handler::Def(_) => continue,
@@ -48,9 +59,15 @@ impl HandlerUnits {
                 }
             };
             handlers.ids.insert(handler, unit.id);
-            units[handler.file() as usize].push(unit);
+            handlers.units.entry(handler.file()).or_default().push(unit);
         }
-        handlers
+        Project { handlers, ..self }
+    }
+}
+
+impl HandlerUnits {
+    pub fn units_in(&self, file: u32) -> &[Unit] {
+        self.units.get(&file).map_or(&[], Vec::as_slice)
     }
 
     pub fn id(&self, handler: Handler) -> Option<UnitId> {
@@ -68,45 +85,71 @@ impl HandlerUnits {
     }
 }
 
-pub fn of(project: &Project, rows: &[FileIndex]) -> Vec<EntryPoint> {
-    let mut entry_points: Vec<EntryPoint> = Vec::new();
-    let mut seen = FxHashSet::default();
-    entry_points.extend(project.wiring.entries.iter().map(|(entry, _)| row(project, entry)).filter(|row| {
-        seen.insert((row.unit, row.method.clone(), row.path.clone(), row.trigger.clone(), row.application.clone()))
-    }));
-    let mut used: FxHashSet<UnitId> = entry_points.iter().map(|entry| entry.unit).collect();
-    // What only tests call is a root of the product all the same.
-    let mut used_by_tests: FxHashSet<UnitId> = FxHashSet::default();
-    for file in rows {
-        let called = file.edges.iter().filter(|edge| edge.kind.runs() && edge.from != edge.to).map(|edge| edge.to);
-        let hops = file.summaries.iter().flat_map(summaries::hops).map(|(_, target)| target.instance.unit);
-        let called = called.chain(hops);
-        if file.label == FileLabel::Test { used_by_tests.extend(called) } else { used.extend(called) }
+impl Usage {
+    /// `used` has what [`used_by`] gives for each file.
+    pub fn of(used: &[Vec<UnitId>], labels: &[FileLabel]) -> Usage {
+        let by = |tests: bool| {
+            let files = used.iter().zip(labels).filter(|&(_, &label)| (label == FileLabel::Test) == tests);
+            files.flat_map(|(used, _)| used).copied().collect()
+        };
+        Usage { by_product: by(false), by_tests: by(true) }
     }
-    for (file, rows) in
-        rows.iter().enumerate().filter(|(_, rows)| matches!(rows.label, FileLabel::Source | FileLabel::Test))
-    {
-        for def in project.program.defs_in(file as u32).filter(|&def| could_be_root(project, def)) {
-            let unit = project.unit(def);
-            let is_used = used.contains(&unit.id) || (unit.is_test && used_by_tests.contains(&unit.id));
-            if !is_used {
-                entry_points.push(EntryPoint {
-                    kind: EntryKind::Root,
-                    unit: unit.id,
-                    context: Instance::PLAIN,
-                    method: None,
-                    path: None,
-                    trigger: None,
-                    framework: String::new(),
-                    application: project.wiring.application_name(def),
-                    file: rows.path.clone(),
-                    line: unit.line,
-                    is_test: unit.is_test,
-                });
-            }
+
+    pub fn differences<'u>(&'u self, other: &'u Usage) -> impl Iterator<Item = UnitId> {
+        let by_tests = self.by_tests.symmetric_difference(&other.by_tests);
+        self.by_product.symmetric_difference(&other.by_product).chain(by_tests).copied()
+    }
+}
+
+/// The units that a file's code runs, each once.
+pub fn used_by(rows: &FileIndex) -> Vec<UnitId> {
+    let called = rows.edges.iter().filter(|edge| edge.kind.runs() && edge.from != edge.to).map(|edge| edge.to);
+    let hops = rows.summaries.iter().flat_map(summaries::hops).map(|(_, target)| target.instance.unit);
+    let mut used: Vec<UnitId> = called.chain(hops).collect();
+    used.sort_unstable();
+    used.dedup();
+    used.shrink_to_fit();
+    used
+}
+
+/// The entry points that are declared in these files, which must be sorted.
+pub fn of(project: &Project, files: &[u32], usage: &Usage) -> Vec<EntryPoint> {
+    let (mut entry_points, mut seen, mut handlers) = (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for (entry, _) in &project.wiring.entries {
+        let row = row(project, entry);
+        handlers.insert(row.unit);
+        let key = (row.unit, row.method.clone(), row.path.clone(), row.trigger.clone(), row.application.clone());
+        if seen.insert(key) && files.binary_search(&entry.place.file).is_ok() {
+            entry_points.push(row);
         }
     }
+    let is_used = |def: Def| {
+        let unit = project.id(def);
+        handlers.contains(&unit)
+            || usage.by_product.contains(&unit)
+            || (project.is_test(def) && usage.by_tests.contains(&unit))
+    };
+    let has_roots = |&&file: &&u32| matches!(project.labels[file as usize], FileLabel::Source | FileLabel::Test);
+    let defs = files.par_iter().filter(has_roots).flat_map_iter(|&file| project.program.defs_in(file));
     entry_points
+        .par_extend(defs.filter(|&def| !is_used(def) && could_be_root(project, def)).map(|def| root(project, def)));
+    entry_points
+}
+
+fn root(project: &Project, def: Def) -> EntryPoint {
+    EntryPoint {
+        kind: EntryKind::Root,
+        unit: project.id(def),
+        context: Instance::PLAIN,
+        method: None,
+        path: None,
+        trigger: None,
+        framework: String::new(),
+        application: project.wiring.application_name(def),
+        file: project.program.file(def).source.path.clone(),
+        line: project.wiring.code.place_of(def).line,
+        is_test: project.is_test(def),
+    }
 }
 
 fn row(project: &Project, entry: &Entry) -> EntryPoint {
@@ -141,10 +184,10 @@ fn could_be_root(project: &Project, def: Def) -> bool {
                     .facts(def)
                     .descendants(body)
                     .take(12)
-                    .all(|node| project.links[def.file as usize].site(node).is_none())
+                    .all(|node| project.links.of(def.file).site(node).is_none())
         });
     let overrides = !project.overrides.bases(def).is_empty() || declaration.is(Modifiers::OVERRIDE) || declaration.annotations.iter().any(|&annotation| {
-        matches!(project.links[def.file as usize].ty(annotation), Ty::Foreign(name, _) if name == "Override")
+        matches!(project.links.of(def.file).ty(annotation), Ty::Foreign(name, _) if name == "Override")
     });
     matches!(declaration.kind, UnitKind::Function | UnitKind::Method)
         && declaration.body.is_some()

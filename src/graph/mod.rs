@@ -1,79 +1,107 @@
 //! From all of a project's facts to its index: links the code, asks the frameworks, and writes the
 //! result down as rows. It is a pure function, so an update gives the same index as a rebuild.
+//! [`relink`] gives part of that index for less, after edits inside functions.
 
 mod edges;
+mod edit;
 mod entries;
 mod labels;
+mod ledger;
+mod relink;
 mod summaries;
 mod units;
 
-use rayon::prelude::*;
+use std::sync::OnceLock;
 
-use crate::frameworks::{Code, Handler, Place, Wiring};
-use crate::link::{Def, FileLinks, Overrides, Program, Site};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+pub use edit::BodyEdit;
+pub use ledger::Ledger;
+pub use relink::relink;
+
+use crate::frameworks::{Code, Handler, Outline, Place, Reads, Wiring};
+use crate::link::{Def, Links, Overrides, Program, Site};
 use crate::model::ProjectFile;
-use crate::model::index::{FileIndex, FileLabel, Index, Unit, UnitId};
-use crate::model::summary;
+use crate::model::index::{FileIndex, FileLabel, Index, UnitId};
+use crate::model::summary::{self, Summary};
 use crate::model::workspace::Workspace;
 use edges::EdgeWriter;
-use entries::HandlerUnits;
+use entries::{HandlerUnits, Usage};
+use units::Identity;
 
-/// A project that has been linked and wired, and whose units have their ids.
+/// A project that has been linked and wired.
 struct Project<'a> {
     program: &'a Program<'a>,
-    links: &'a [FileLinks],
+    links: &'a Links<'a>,
     overrides: &'a Overrides,
+    labels: &'a [FileLabel],
     wiring: &'a Wiring<'a>,
-    units: &'a [Vec<Unit>],
-    handlers: &'a HandlerUnits,
+    /// For each file, those of its declarations.
+    identities: Vec<OnceLock<Vec<Identity>>>,
+    handlers: HandlerUnits,
 }
 
 /// `files` must be sorted by path. `on_linked` is called once for each file, from any thread.
-pub fn build(files: &[ProjectFile], workspace: &Workspace, on_linked: &(dyn Fn() + Sync)) -> Index {
-    let labels = labels::of(files, workspace);
-    let program = Program::new(files, workspace);
-    let link = |file: usize| {
-        let links = program.link(file as u32);
+pub fn build(files: &[ProjectFile], workspace: &Workspace, on_linked: &(dyn Fn() + Sync)) -> (Index, Ledger) {
+    let (labels, program) = rayon::join(|| labels::of(files, workspace), || Program::new(files, workspace));
+    let (links, all_files) = (Links::new(&program), Vec::from_iter(0..files.len() as u32));
+    let link = |&file: &u32| {
+        let outline = Outline::of(&program, file, links.of(file));
         on_linked();
-        links
+        outline
     };
-    let links: Vec<FileLinks> = (0..files.len()).into_par_iter().map(link).collect();
-    let overrides = Overrides::new(&program);
-    let describe = |(file, &label): (&crate::link::File, &FileLabel)| units::of(file, label);
-    let mut units: Vec<Vec<Unit>> = program.files.par_iter().zip(&labels).map(describe).collect();
-    let code = Code::new(&program, &links, &overrides, &labels);
-    let wiring = Wiring::new(&code);
-    let handlers = HandlerUnits::add(&program, &wiring, &mut units);
+    let (overrides, outlines) =
+        rayon::join(|| Overrides::new(&program), || all_files.par_iter().map(link).collect::<Vec<_>>());
+    let reads = Reads::none(&program);
+    let code = Code::new(&links, &overrides, &labels, &outlines, &reads);
+    let wiring = Wiring::new(&code, None);
+    let project = Project::new(&links, &labels, &wiring);
 
-    let project = Project {
-        program: &program,
-        links: &links,
-        overrides: &overrides,
-        wiring: &wiring,
-        units: &units,
-        handlers: &handlers,
-    };
-    let rows = |(file, summaries): (usize, Vec<summary::Summary>)| {
-        let mut rows =
-            FileIndex { path: files[file].path.clone(), label: labels[file], summaries, ..FileIndex::default() };
-        EdgeWriter::write(&project, file as u32, &mut rows);
-        rows
-    };
-    let mut rows: Vec<FileIndex> = summaries::of(&project).into_par_iter().enumerate().map(rows).collect();
-    let entry_points = entries::of(&project, &rows);
-    for (rows, units) in rows.iter_mut().zip(units) {
-        rows.units = units;
-    }
-    Index { files: rows, entry_points }
+    let (summaries, reaches, refused) = summaries::of(&project);
+    let rows = |(file, summaries): (usize, Vec<Summary>)| project.rows(file as u32, summaries);
+    let rows: Vec<FileIndex> = summaries.into_par_iter().enumerate().map(rows).collect();
+    let used: Vec<Vec<UnitId>> = rows.par_iter().map(entries::used_by).collect();
+    let entry_points = entries::of(&project, &all_files, &Usage::of(&used, &labels));
+    let places: FxHashMap<&str, usize> = files.iter().enumerate().map(|(place, file)| (&*file.path, place)).collect();
+    let mut last_cited = vec![0; files.len()];
+    rows.iter().for_each(|rows| ledger::note_citations(rows, &places, &mut last_cited));
+    let decisive = wiring.decisive.clone();
+    drop(wiring);
+    let ledger = Ledger { labels, outlines, reaches, used, last_cited, reads, decisive, refused };
+    (Index { files: rows, entry_points }, ledger)
 }
 
-impl Project<'_> {
-    fn unit(&self, def: Def) -> &Unit {
-        &self.units[def.file as usize][def.decl.index()]
+impl<'a> Project<'a> {
+    fn new(links: &'a Links<'a>, labels: &'a [FileLabel], wiring: &'a Wiring<'a>) -> Project<'a> {
+        Project {
+            program: links.program,
+            links,
+            overrides: wiring.code.overrides,
+            labels,
+            wiring,
+            identities: labels.iter().map(|_| OnceLock::new()).collect(),
+            handlers: HandlerUnits::default(),
+        }
+        .with_handlers()
+    }
+
+    fn rows(&self, file: u32, summaries: Vec<Summary>) -> FileIndex {
+        let (linked, label) = (&self.program.files[file as usize], self.labels[file as usize]);
+        let mut units = units::of(linked, self.identities_in(file));
+        units.extend(self.handlers.units_in(file).iter().cloned());
+        let mut rows = FileIndex { path: linked.source.path.clone(), label, units, summaries, ..FileIndex::default() };
+        EdgeWriter::write(self, file, &mut rows);
+        rows
+    }
+
+    fn identities_in(&self, file: u32) -> &[Identity] {
+        let file = file as usize;
+        self.identities[file].get_or_init(|| units::identities(&self.program.files[file].source, self.labels[file]))
     }
 
     fn id(&self, def: Def) -> UnitId {
-        self.unit(def).id
+        self.identities_in(def.file)[def.decl.index()].id
     }
 
     fn handler_id(&self, handler: Handler) -> UnitId {
@@ -85,7 +113,7 @@ impl Project<'_> {
     }
 
     fn is_test(&self, def: Def) -> bool {
-        self.unit(def).is_test
+        self.identities_in(def.file)[def.decl.index()].is_test
     }
 
     /// The unit that a site is in: a handler's lambda, or else the declaration around it.

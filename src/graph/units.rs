@@ -1,5 +1,7 @@
 //! A file's declarations as units, with ids that survive edits.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -8,20 +10,48 @@ use crate::model::facts::{Declaration, Facts, Modifiers, TypeId, TypeRef};
 use crate::model::index::{FileLabel, Unit, UnitId, UnitKind};
 use crate::model::{LineIndex, ProjectFile, Span};
 
+/// What other files' rows need to know of a unit.
+#[derive(Clone, Copy)]
+pub struct Identity {
+    pub id: UnitId,
+    pub is_test: bool,
+}
+
+/// One for each declaration, in the same order.
+pub fn identities(file: &ProjectFile, label: FileLabel) -> Vec<Identity> {
+    let facts = &file.facts;
+    let mut identities: Vec<Identity> = Vec::with_capacity(facts.declarations.len());
+    let (mut taken, mut key) = (FxHashSet::default(), String::new());
+    taken.reserve(facts.declarations.len());
+    for declaration in &facts.declarations {
+        let parent = declaration.parent.map(|parent| identities[parent.index()]);
+        key.clear();
+        key.extend([declaration.kind.word(), " ", &shown_name(file, declaration), "("]);
+        for (index, ty) in declaration.parameters.iter().filter_map(|parameter| parameter.ty).enumerate() {
+            key.extend([if index == 0 { "" } else { "," }, type_name(facts, ty)]);
+        }
+        key.push(')');
+        identities.push(Identity {
+            id: match parent {
+                Some(parent) => unique_id(&key, parent.id, &mut taken),
+                None => unique_id(&file.path, UnitId(0), &mut taken),
+            },
+            is_test: label == FileLabel::Test
+                || declaration.is(Modifiers::TEST_ONLY)
+                || parent.is_some_and(|parent| parent.is_test),
+        });
+    }
+    identities
+}
+
 /// One unit for each declaration, in the same order.
-pub fn of(linked: &File, label: FileLabel) -> Vec<Unit> {
+pub fn of(linked: &File, identities: &[Identity]) -> Vec<Unit> {
     let file = &linked.source;
     let facts = &file.facts;
     let mut units: Vec<Unit> = Vec::with_capacity(facts.declarations.len());
-    let mut taken = FxHashSet::default();
-    for declaration in &facts.declarations {
+    for (declaration, &Identity { id, is_test }) in facts.declarations.iter().zip(identities) {
         let parent = declaration.parent.map(|parent| &units[parent.index()]);
-        let name = shown_name(file, declaration);
-        let identity = format!("{} {name}({})", declaration.kind.word(), parameter_types(facts, declaration));
-        let id = match parent {
-            Some(parent) => unique_id(&identity, parent.id, &mut taken),
-            None => unique_id(&file.path, UnitId(0), &mut taken),
-        };
+        let name = shown_name(file, declaration).into_owned();
         let owner = declaration.owner.map(|owner| type_name(facts, owner));
         let qualified_name = match (owner, parent) {
             (Some(owner), _) if declaration.kind != UnitKind::Impl => format!("{owner}.{name}"),
@@ -54,9 +84,7 @@ pub fn of(linked: &File, label: FileLabel) -> Vec<Unit> {
                 && declaration.body.is_none()
                 && !declaration.is(Modifiers::IMPLICIT),
             is_implicit: declaration.is(Modifiers::IMPLICIT),
-            is_test: label == FileLabel::Test
-                || declaration.is(Modifiers::TEST_ONLY)
-                || parent.is_some_and(|parent| parent.is_test),
+            is_test,
         });
     }
     units
@@ -92,19 +120,14 @@ fn unique_id(identity: &str, parent: UnitId, taken: &mut FxHashSet<UnitId>) -> U
     }
 }
 
-fn shown_name(file: &ProjectFile, declaration: &Declaration) -> String {
+fn shown_name<'f>(file: &'f ProjectFile, declaration: &Declaration) -> Cow<'f, str> {
     match (declaration.kind, declaration.owner, declaration.supertypes.first()) {
-        (UnitKind::Module, ..) => file.path.rsplit('/').next().unwrap_or_default().to_owned(),
-        (UnitKind::Impl, Some(owner), _) => type_name(&file.facts, owner).to_owned(),
-        _ if !declaration.name.is_empty() => declaration.name.to_string(),
-        (_, _, Some(&base)) => format!("<{}>", type_name(&file.facts, base)),
-        _ => "<anonymous>".to_owned(),
+        (UnitKind::Module, ..) => file.path.rsplit('/').next().unwrap_or_default().into(),
+        (UnitKind::Impl, Some(owner), _) => type_name(&file.facts, owner).into(),
+        _ if !declaration.name.is_empty() => declaration.name.as_str().into(),
+        (_, _, Some(&base)) => format!("<{}>", type_name(&file.facts, base)).into(),
+        _ => "<anonymous>".into(),
     }
-}
-
-fn parameter_types(facts: &Facts, declaration: &Declaration) -> String {
-    let types = declaration.parameters.iter().filter_map(|parameter| parameter.ty);
-    types.map(|ty| type_name(facts, ty)).collect::<Vec<_>>().join(",")
 }
 
 fn type_name(facts: &Facts, ty: TypeId) -> &'static str {

@@ -4,6 +4,7 @@
 //! depth is known and capped before any of them recurses over it.
 
 use std::cell::RefCell;
+use std::sync::Once;
 
 use crate::model::{Name, Span, name};
 
@@ -51,8 +52,22 @@ thread_local! {
     static PARSER: RefCell<tree_sitter::Parser> = RefCell::new(tree_sitter::Parser::new());
 }
 
+/// Parsing allocates for every node, and the system's allocator is slow at that.
+fn use_mimalloc() {
+    use libmimalloc_sys::{mi_free, mi_malloc, mi_realloc, mi_zalloc};
+    extern "C" fn mi_calloc(count: usize, size: usize) -> *mut std::ffi::c_void {
+        // SAFETY: it takes a number. One that is too large gives null.
+        unsafe { mi_zalloc(count.saturating_mul(size)) }
+    }
+    let allocator = tree_sitter::Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
+    // SAFETY: nothing is parsed without a `Grammar`, and none exists until this has returned.
+    unsafe { tree_sitter::set_allocator(Some(allocator)) };
+}
+
 impl Grammar {
     pub fn new(language: impl Into<tree_sitter::Language>) -> Grammar {
+        static ALLOCATOR: Once = Once::new();
+        ALLOCATOR.call_once(use_mimalloc);
         let language = language.into();
         let interned = |text: Option<&str>| name(text.unwrap_or("")).as_str();
         let kinds = (0..language.node_kind_count() as u16).map(|id| interned(language.node_kind_for_id(id))).collect();

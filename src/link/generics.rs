@@ -1,5 +1,6 @@
 //! Type parameters: binding them, putting their values in, and inferring them from arguments.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::program::{Def, Resolver};
@@ -8,7 +9,7 @@ use crate::lang::rules::Features;
 use crate::model::index::UnitKind;
 
 /// Values for type parameters, and for [`Ty::This`].
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Bindings(SmallVec<[(Ty, Ty); 3]>);
 
 impl Bindings {

@@ -1,7 +1,5 @@
 //! What a type inherits from.
 
-use std::sync::Arc;
-
 use super::generics::{Bindings, collect_parameters};
 use super::program::{Def, HEADER_FUEL, Resolver};
 use super::ty::{Args, Ty};
@@ -22,15 +20,16 @@ pub struct Hierarchy {
     pub parameters: Vec<Ty>,
 }
 
-impl Resolver<'_> {
-    pub fn hierarchy(self, ty: Def) -> Arc<Hierarchy> {
+impl<'p> Resolver<'p> {
+    pub fn hierarchy(self, ty: Def) -> &'p Hierarchy {
         // Supertypes are read with less fuel, since their names may lie in other types' hierarchies.
-        let (slot, fuel) = match self.fuel {
-            0 => return Arc::new(Hierarchy { parameters: self.declared_parameters(ty), ..Hierarchy::default() }),
-            1..HEADER_FUEL => (0, 0),
-            _ => (1, HEADER_FUEL - 1),
-        };
-        self.program.memo(ty).hierarchy[slot].get_or_init(|| Arc::new(Resolver { fuel, ..self }.linearize(ty))).clone()
+        let with_fuel = |fuel: u8| Resolver { fuel, ..self }.linearize(ty);
+        let [bare, rough, full] = &**self.program.memo(ty).hierarchies.get_or_init(Box::default);
+        match self.fuel {
+            0 => bare.get_or_init(|| Hierarchy { parameters: self.declared_parameters(ty), ..Hierarchy::default() }),
+            1..HEADER_FUEL => rough.get_or_init(|| with_fuel(0)),
+            _ => full.get_or_init(|| with_fuel(HEADER_FUEL - 1)),
+        }
     }
 
     /// The types that a type's declarations name as its bases.
@@ -158,7 +157,7 @@ impl Resolver<'_> {
     pub fn ancestors(self, ty: &Ty) -> Vec<Ty> {
         let Some(def) = ty.def() else { return Vec::new() };
         let hierarchy = self.hierarchy(def);
-        let bindings = self.instance_bindings(&hierarchy, ty);
+        let bindings = self.instance_bindings(hierarchy, ty);
         hierarchy.ancestors.iter().map(|ancestor| bindings.substitute(ancestor)).collect()
     }
 
@@ -190,7 +189,7 @@ impl Resolver<'_> {
                 let mut arguments = hierarchy.ancestors[index].parts().clone();
                 if !arguments.is_empty() {
                     arguments =
-                        self.instance_bindings(&hierarchy, ty).substitute(&hierarchy.ancestors[index]).parts().clone();
+                        self.instance_bindings(hierarchy, ty).substitute(&hierarchy.ancestors[index]).parts().clone();
                 }
                 Some((arguments, hierarchy.distances[index]))
             }

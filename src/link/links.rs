@@ -1,14 +1,22 @@
 //! What linking one file gives.
 
-use super::program::{Def, Defs};
+use std::sync::OnceLock;
+
+use super::program::{Def, Defs, Program};
 use super::ty::Ty;
 use crate::model::Name;
 use crate::model::facts::{DeclId, LambdaId, NodeId, TypeId};
 use crate::model::index::GapReason;
 
+/// The links of each of the project's files, made when they are first asked for.
+pub struct Links<'p> {
+    pub program: &'p Program<'p>,
+    files: Vec<OnceLock<FileLinks>>,
+}
+
 #[derive(Debug, Default)]
 pub struct FileLinks {
-    /// The sites of one declaration stand together, in the order in which they run.
+    /// In the order of their declarations, and then in that in which they run.
     pub sites: Vec<Site>,
     /// Each declaration that a written type names, and the declaration in which it is written.
     pub mentions: Vec<(DeclId, TypeId, Def)>,
@@ -74,7 +82,22 @@ pub enum Meaning {
     Site(u32),
 }
 
+impl<'p> Links<'p> {
+    pub fn new(program: &'p Program<'p>) -> Links<'p> {
+        Links { program, files: (0..program.project_files).map(|_| OnceLock::new()).collect() }
+    }
+
+    pub fn of(&self, file: u32) -> &FileLinks {
+        self.files[file as usize].get_or_init(|| self.program.link(file))
+    }
+}
+
 impl FileLinks {
+    pub fn sites_of(&self, owner: DeclId) -> &[Site] {
+        let rest = &self.sites[self.sites.partition_point(|site| site.owner < owner)..];
+        &rest[..rest.partition_point(|site| site.owner == owner)]
+    }
+
     pub fn ty(&self, node: NodeId) -> &Ty {
         &self.types[node.index()]
     }

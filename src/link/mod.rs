@@ -35,7 +35,7 @@ mod ty;
 mod written;
 
 pub use generics::Bindings;
-pub use links::{FileLinks, Meaning, Outcome, Site, SiteKind};
+pub use links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 pub use overrides::Overrides;
 pub use program::{Def, File, Program, Resolver};
 pub use scopes::{Symbol, Want};

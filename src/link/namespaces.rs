@@ -1,11 +1,12 @@
 //! The tree of packages, namespaces and modules. Each language family has a root of its own.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::program::Def;
 use crate::model::{Family, Name, name};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NamespaceId(u32);
 
 pub struct Namespace {

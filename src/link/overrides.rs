@@ -1,7 +1,9 @@
 //! Which members override which, and so what may run in place of a call's target.
 
+use std::sync::RwLock;
+
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::{Def, Defs, Program, Resolver};
 use super::structural::Satisfaction;
@@ -9,6 +11,9 @@ use super::ty::Ty;
 use crate::lang::rules::Features;
 use crate::model::facts::Modifiers;
 use crate::model::index::UnitKind;
+
+/// Going through fewer overriders than this costs less than remembering the result.
+const MANY_OVERRIDERS: usize = 16;
 
 pub struct Overrides {
     /// For a member, the members that it overrides or implements, the nearest first.
@@ -18,6 +23,8 @@ pub struct Overrides {
     subtypes: FxHashMap<Def, Vec<Def>>,
     /// The interfaces that a type implements without naming them, as Go's do.
     implied: FxHashMap<Def, Vec<Def>>,
+    /// The implementations of much-overridden members, for each receiver that they were sought for.
+    remembered: RwLock<FxHashMap<(Def, Ty), Defs>>,
 }
 
 /// `member` stands in for `base` in instances of `ty`.
@@ -41,6 +48,7 @@ impl Overrides {
             overriders: FxHashMap::default(),
             subtypes: FxHashMap::default(),
             implied: FxHashMap::default(),
+            remembered: RwLock::default(),
         };
         let interfaces = resolver.interfaces_among(&structural);
         let satisfied: Vec<_> = structural.par_iter().map(|&ty| (ty, resolver.satisfied_by(ty, &interfaces))).collect();
@@ -114,8 +122,23 @@ impl Overrides {
 
     /// The members with code that may run when `target` is called on a receiver of this type.
     pub fn implementations(&self, resolver: Resolver, target: Def, receiver: &Ty) -> Defs {
+        if self.overriders.get(&target).is_none_or(|overriders| overriders.len() < MANY_OVERRIDERS) {
+            return self.find_implementations(resolver, target, receiver);
+        }
+        let key = (target, receiver.clone());
+        if let Some(found) = self.remembered.read().ok().and_then(|remembered| remembered.get(&key).cloned()) {
+            return found;
+        }
+        let found = self.find_implementations(resolver, target, receiver);
+        if let Ok(mut remembered) = self.remembered.write() {
+            remembered.insert(key, found.clone());
+        }
+        found
+    }
+
+    fn find_implementations(&self, resolver: Resolver, target: Def, receiver: &Ty) -> Defs {
         let program = resolver.program;
-        let mut found = Defs::new();
+        let (mut found, mut seen) = (Defs::new(), FxHashSet::default());
         for &(member, ty) in self.overriders.get(&target).into_iter().flatten() {
             let has_code = program[member].body.is_some()
                 || !program[member].is(Modifiers::ABSTRACT) && program[ty].kind != UnitKind::Interface;
@@ -123,7 +146,7 @@ impl Overrides {
             let is_embedded = receiver.def() != program.owner(target)
                 && program.rules(ty).has(Features::EMBEDDING)
                 && receiver.def().is_some_and(|holder| program[holder].kind != UnitKind::Interface);
-            if has_code && !found.contains(&member) && (is_implied || is_embedded || resolver.could_be(receiver, ty)) {
+            if has_code && (is_implied || is_embedded || resolver.could_be(receiver, ty)) && seen.insert(member) {
                 found.push(member);
             }
         }
@@ -135,6 +158,12 @@ impl Resolver<'_> {
     /// Whether a value of type `receiver` could be an instance of `class`.
     pub fn could_be(self, receiver: &Ty, class: Def) -> bool {
         let Some(wanted) = receiver.def() else { return true };
+        if !self.is_subtype(self.program.whole(class), wanted) {
+            return false;
+        }
+        if receiver.parts().iter().all(|argument| argument.def().is_none()) {
+            return true;
+        }
         let own = self.own_type(class);
         let differs = |(one, other): (&Ty, &Ty)| match (one.def(), other.def()) {
             (Some(one), Some(other)) => !self.is_subtype(one, other) && !self.is_subtype(other, one),
@@ -217,6 +246,9 @@ impl Resolver<'_> {
             return false;
         }
         let own = self.own_type(ty);
+        if program[member].parameters.len() != program[base].parameters.len() {
+            return false;
+        }
         let mut views = self.ancestors(&own).into_iter().filter(|ancestor| ancestor.def() == program.owner(base));
         views.any(|view| self.parameters_agree((member, &own), (base, &view)))
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::hierarchy::Hierarchy;
@@ -24,7 +25,7 @@ pub const HEADER_FUEL: u8 = 3;
 pub const FULL_FUEL: u8 = 8;
 
 /// A declaration. The project's files come first, in their order, and then the libraries'.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Def {
     pub file: u32,
     pub decl: DeclId,
@@ -54,7 +55,7 @@ pub struct File {
 pub(super) struct Memo {
     pub path: OnceLock<Name>,
     pub signature: OnceLock<Arc<Signature>>,
-    pub hierarchy: [OnceLock<Arc<Hierarchy>>; 2],
+    pub hierarchies: OnceLock<Box<[OnceLock<Hierarchy>; 3]>>,
     pub summaries: OnceLock<Box<[OnceLock<Arc<Summary>>; FULL_FUEL as usize]>>,
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::namespaces::NamespaceId;
@@ -13,7 +14,7 @@ use crate::model::Name;
 const MAX_SIZE: u32 = 400;
 const MAX_ALTERNATIVES: usize = 24;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Ty {
     #[default]
     Unknown,
@@ -47,10 +48,10 @@ pub enum Ty {
 }
 
 /// The parts of a type. Cloning them is cheap.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Args(Option<Arc<Parts>>);
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Parts {
     size: u32,
     types: SmallVec<[Ty; 2]>,

@@ -18,9 +18,12 @@ pub struct CodeTokenizer {
 }
 
 pub struct CodeTokens<'a> {
-    terms: std::str::SplitTerminator<'a, char>,
+    terms: Terms<'a>,
     token: Token,
 }
+
+/// The rest of a text of terms that are each followed by a space.
+pub struct Terms<'a>(&'a str);
 
 impl Default for CodeTokenizer {
     fn default() -> CodeTokenizer {
@@ -30,13 +33,24 @@ impl Default for CodeTokenizer {
 }
 
 impl CodeTokenizer {
-    pub fn terms(&mut self, text: &str) -> std::str::SplitTerminator<'_, char> {
+    pub fn terms(&mut self, text: &str) -> Terms<'_> {
         self.terms.clear();
-        for word in text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()) {
-            if word.is_ascii() {
-                self.add_word(word);
-                continue;
+        let bytes = text.as_bytes();
+        let mut start = 0;
+        // Nearly all of code is ASCII, which needs no decoding.
+        for end in (0..=bytes.len()).filter(|&end| bytes.get(end).is_none_or(|&byte| !may_be_in_word(byte))) {
+            match &text[start..end] {
+                "" => {}
+                word if word.is_ascii() => self.add_word(word),
+                words => self.add_other_words(words),
             }
+            start = end + 1;
+        }
+        Terms(&self.terms)
+    }
+
+    fn add_other_words(&mut self, text: &str) {
+        for word in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
             let characters: Vec<char> = word.chars().collect();
             for run in characters.chunk_by(|&a, &b| is_cjk(a) == is_cjk(b)) {
                 if is_cjk(run[0]) {
@@ -48,7 +62,6 @@ impl CodeTokenizer {
                 }
             }
         }
-        self.terms.split_terminator(' ')
     }
 
     fn add_word(&mut self, word: &str) {
@@ -71,6 +84,21 @@ impl CodeTokenizer {
             self.remembered.clear();
         }
         self.remembered.insert(word.into(), self.terms[start..].into());
+    }
+}
+
+fn may_be_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}
+
+impl<'a> Iterator for Terms<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        // Terms are too short for a search with memchr to pay.
+        let (term, rest) = self.0.split_at(self.0.bytes().position(|byte| byte == b' ')?);
+        self.0 = &rest[1..];
+        Some(term)
     }
 }
 

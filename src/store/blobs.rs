@@ -97,6 +97,6 @@ impl Store {
                  DELETE FROM texts WHERE content IN (SELECT content FROM texts EXCEPT SELECT content FROM files)",
             )?;
         }
-        Ok(())
+        super::annexes::collect(&session)
     }
 }

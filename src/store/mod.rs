@@ -5,6 +5,7 @@
 //! walk between queries: async stays inside.
 
 mod analyses;
+mod annexes;
 mod blobs;
 mod copy;
 mod findings;
@@ -36,7 +37,7 @@ pub use projects::{Catalog, Project};
 pub use queue::{Lease, Outcome};
 pub use search::EmbeddingState;
 pub use snapshot::Snapshot;
-pub use writer::{EntryRow, FileChange, Writer};
+pub use writer::{EntryRow, FileChange, Generation, Writer};
 
 use crate::error::{Error, Result};
 use crate::settings::Settings;

@@ -57,6 +57,12 @@ impl<'s> Session<'s> {
         Ok(())
     }
 
+    /// As [`Session::script`], for statements that name a table of our own making. They hold no text of the user's.
+    pub fn made_script(&self, statements: String) -> Result<()> {
+        block_on(sqlx::raw_sql(sqlx::AssertSqlSafe(statements)).execute(&mut *self.connection()))?;
+        Ok(())
+    }
+
     pub fn execute(&self, query: Query) -> Result<u64> {
         Ok(block_on(query.execute(&mut *self.connection()))?.rows_affected())
     }

@@ -132,17 +132,31 @@ impl Snapshot<'_> {
     /// The text of each file, in the order given. That of a skipped or unknown file is empty.
     pub fn texts(&self, paths: &[&str]) -> Result<Vec<String>> {
         let contents: Vec<Option<ContentHash>> = paths.iter().map(|path| self.catalog.file(path)?.content).collect();
+        let text_of = |((path, content), text): ((&&str, &Option<ContentHash>), Option<String>)| match content {
+            None => Ok(String::new()),
+            Some(_) => {
+                text.ok_or_else(|| Error::Internal(format!("the stored text of {path} is missing; rebuild the index")))
+            }
+        };
+        paths.iter().zip(&contents).zip(self.texts_by_content(&contents)?).map(text_of).collect()
+    }
+
+    /// One for each hash. They need not be this generation's.
+    pub fn texts_by_content(&self, contents: &[Option<ContentHash>]) -> Result<Vec<Option<String>>> {
         let wanted: Vec<&[u8]> = contents.iter().flatten().map(|content| content.as_slice()).collect();
         let query = sqlx::query("SELECT content, packed FROM texts WHERE content = ANY($1)").bind(wanted);
         let packed: FxHashMap<ContentHash, Vec<u8>> = self.session.all(query)?.into_iter().collect();
-        let text_of = |(path, content): (&&str, &Option<ContentHash>)| match content {
-            None => Ok(String::new()),
-            Some(content) => packed
-                .get(content)
-                .and_then(|packed| unpack_text(packed))
-                .ok_or_else(|| Error::Internal(format!("the stored text of {path} is missing; rebuild the index"))),
-        };
-        paths.iter().zip(&contents).map(text_of).collect()
+        Ok(contents.iter().map(|content| unpack_text(packed.get(content.as_ref()?)?)).collect())
+    }
+
+    /// The files that hold these units.
+    pub fn files_of(&self, ids: &[UnitId]) -> Result<Vec<Arc<str>>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = sqlx::query("SELECT DISTINCT file FROM units WHERE project = $1 AND id = ANY($2)");
+        self.session
+            .map(query.bind(self.project()).bind(raw(ids)), |row| self.catalog.path_of(row.try_get(0)?).cloned())
     }
 
     pub(super) fn project(&self) -> i32 {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::annexes::Annex;
 use super::blobs::{self, BLOB_LOCK};
 use super::copy::{self, Rows};
 use super::session::Session;
@@ -17,13 +18,24 @@ use crate::search::Importance;
 /// The first half of the advisory lock whose second half is a project's id.
 const WRITER_LOCK: i32 = 0x6377_0001;
 const LOCK_RETRY: Duration = Duration::from_millis(20);
-/// A generation that writes more units than this refreshes the planner's statistics.
+/// A generation that writes more units than this puts them and their edges in annexes.
 const MANY_UNITS: usize = 5000;
 
 pub struct Writer<'s> {
     session: Session<'s>,
     /// The generation that the next one replaces.
     pub catalog: Arc<Catalog>,
+}
+
+/// How a generation differs from the one before.
+#[derive(Default)]
+pub struct Generation<'a> {
+    pub changes: Vec<FileChange<'a>>,
+    pub removed: Vec<&'a str>,
+    /// New footprints for entry points whose files keep their other rows.
+    pub footprints: Vec<(&'a EntryPoint, &'a Footprint)>,
+    /// Without it, the last one stays.
+    pub importance: Option<&'a Importance>,
 }
 
 /// A file whose record is new or different.
@@ -90,14 +102,9 @@ impl Writer<'_> {
         blobs::cached_facts(&self.session, wanted)
     }
 
-    /// Makes the next generation visible, all at once. Without `importance`, the last one's stays.
-    pub fn publish(
-        self,
-        changes: &[FileChange],
-        removed: &[&str],
-        importance: Option<&Importance>,
-        index_version: &str,
-    ) -> Result<()> {
+    /// Makes the next generation visible, all at once.
+    pub fn publish(self, generation: &Generation, index_version: &str) -> Result<()> {
+        let Generation { changes, removed, footprints, importance } = generation;
         let (session, project) = (&self.session, self.catalog.project.id);
         let rewritten: Vec<_> = changes.iter().filter_map(|change| Some((change.record, change.rows?))).collect();
         // The index can be made again, so its commit need not wait for the disk.
@@ -112,12 +119,15 @@ impl Writer<'_> {
         copy::rows(session, "COPY files FROM STDIN BINARY", changes, |change, out| {
             write_record(project, change.record, out)
         })?;
-        copy::rows(session, "COPY units FROM STDIN BINARY", &rewritten, |(_, (rows, _)), out| {
-            write_units(project, rows, out)
-        })?;
-        copy::rows(session, "COPY edges FROM STDIN BINARY", &rewritten, |(_, (rows, _)), out| {
-            write_edges(project, rows, out)
-        })?;
+        let is_large = rewritten.iter().map(|(_, (rows, _))| rows.units.len()).sum::<usize>() > MANY_UNITS;
+        let mut annexes = Vec::new();
+        for (table, write) in [("units", write_units as fn(i32, &FileIndex, &mut Rows)), ("edges", write_edges)] {
+            let annex = if is_large { Annex::create(session, table, &self.catalog.project)? } else { None };
+            let statement = format!("COPY {} FROM STDIN BINARY", annex.as_ref().map_or(table, |annex| &annex.name));
+            copy::rows(session, &statement, &rewritten, |(_, (rows, _)), out| write(project, rows, out))?;
+            annex.iter().try_for_each(|annex| annex.index(session))?;
+            annexes.extend(annex);
+        }
         copy::rows(session, "COPY gaps FROM STDIN BINARY", &rewritten, |(_, (rows, _)), out| {
             write_gaps(project, rows, out)
         })?;
@@ -130,6 +140,17 @@ impl Writer<'_> {
             write_entry_points(project, entries, out)
         })?;
 
+        for (entry, footprint) in footprints {
+            let update = sqlx::query(
+                "UPDATE entry_points SET footprint = $5, flow_units = $6, flow_data = $7, flow_files = $8
+                 WHERE project = $1 AND kind = $2 AND unit = $3 AND context = $4 AND file = $9",
+            );
+            let [units, data, files] = lookup_keys(footprint);
+            let update = update.bind(project).bind(entry.kind.word()).bind(entry.unit.0).bind(entry.context);
+            session.execute(
+                update.bind(blobs::pack(footprint)).bind(units).bind(data).bind(files).bind(file_id(&entry.file)),
+            )?;
+        }
         if let Some(importance) = importance {
             let insert = "INSERT INTO importance VALUES ($1, $2) ON CONFLICT (project) DO UPDATE SET packed = $2";
             session.execute(sqlx::query(insert).bind(project).bind(blobs::pack(importance)))?;
@@ -138,16 +159,8 @@ impl Writer<'_> {
         let update =
             "UPDATE projects SET generation = generation + 1, index_version = $2, indexed_at = now() WHERE id = $1";
         session.execute(sqlx::query(update).bind(project).bind(index_version))?;
-        session.commit()?;
-
-        if rewritten.iter().map(|(_, (rows, _))| rows.units.len()).sum::<usize>() > MANY_UNITS {
-            session.script(
-                "SET LOCAL default_statistics_target = 5;
-                 ANALYZE (SKIP_LOCKED) units (project, id, file, name_key), edges (project, source, target),
-                                       gaps (project, unit, name_key)",
-            )?;
-        }
-        Ok(())
+        annexes.iter().try_for_each(|annex| annex.attach(session))?;
+        session.commit()
     }
 
     fn stored_ids<'p>(&self, paths: impl Iterator<Item = &'p str>, removed: &[&'p str]) -> Vec<i64> {
@@ -240,6 +253,7 @@ fn write_gaps(project: i32, rows: &FileIndex, out: &mut Rows) {
 
 fn write_entry_points(project: i32, entries: &[EntryRow], out: &mut Rows) {
     for (entry, footprint) in entries {
+        let [units, data, files] = footprint.map(|footprint| lookup_keys(footprint).map(Some)).unwrap_or_default();
         out.push(&[
             &project,
             &entry.line,
@@ -254,18 +268,23 @@ fn write_entry_points(project: i32, entries: &[EntryRow], out: &mut Rows) {
             &entry.framework,
             &entry.application,
             &footprint.map(blobs::pack),
-            &footprint.map(|footprint| distinct(footprint.reached.iter().map(|reached| reached.unit.0))),
-            &footprint.map(|footprint| {
-                let entities = footprint.data.iter().map(|access| &access.what.entity);
-                let names = entities.flat_map(|entity| entity.table.iter().chain([&entity.name]));
-                distinct(names.map(|name| name_key(name)))
-            }),
-            &footprint.map(|footprint| {
-                let guarding = footprint.guards.iter().map(|guard| file_id(&guard.what.file));
-                distinct(guarding.chain(footprint.wirings.iter().map(|place| file_id(&place.what.file))))
-            }),
+            &units,
+            &data,
+            &files,
         ]);
     }
+}
+
+/// The units, the entities and tables, and the files by which a footprint is looked up.
+fn lookup_keys(footprint: &Footprint) -> [Vec<i64>; 3] {
+    let entities = footprint.data.iter().map(|access| &access.what.entity);
+    let names = entities.flat_map(|entity| entity.table.iter().chain([&entity.name]));
+    let guarding = footprint.guards.iter().map(|guard| file_id(&guard.what.file));
+    [
+        distinct(footprint.reached.iter().map(|reached| reached.unit.0)),
+        distinct(names.map(|name| name_key(name))),
+        distinct(guarding.chain(footprint.wirings.iter().map(|place| file_id(&place.what.file)))),
+    ]
 }
 
 fn distinct(keys: impl Iterator<Item = i64>) -> Vec<i64> {

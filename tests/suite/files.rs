@@ -11,7 +11,6 @@ tests![
     troubled_files_are_listed_and_the_rest_indexed,
     a_project_file_chooses_files_and_nothing_else,
     only_what_changed_is_parsed_and_stored,
-    an_update_gives_what_a_rebuild_does,
 ];
 
 fn every_encoding_gives_the_same_units() {
@@ -120,17 +119,4 @@ fn only_what_changed_is_parsed_and_stored() {
     fs::rename(project.root.join("B.java"), project.root.join("C.java")).unwrap();
     assert_eq!(update(&["index"])[1..], [1, 1]);
     assert_eq!(update(&["index", "--rebuild"]), [2, 2, 0]);
-}
-
-fn an_update_gives_what_a_rebuild_does() {
-    let project = Project::library();
-    let exports = || ["units", "edges", "gaps", "entry-points", "files"].map(|what| project.run(&["export", what]));
-    let before = exports();
-    project.edit("src/main/java/library/catalog/Book.java", "takeCopy", "takeOne");
-    project.edit("src/main/java/library/loans/LoanController.java", "\"/loans\"", "\"/v2/loans\"");
-    fs::remove_file(project.root.join("src/main/java/library/notices/MailNotices.java")).unwrap();
-    let updated = exports();
-    assert_ne!(updated, before);
-    project.run(&["index", "--rebuild"]);
-    assert_eq!(updated, exports());
 }

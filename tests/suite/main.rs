@@ -34,6 +34,7 @@ mod search;
 mod spec;
 mod support;
 mod tools;
+mod updates;
 
 use std::process::ExitCode;
 
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
         search::trials,
         spec::trials,
         tools::trials,
+        updates::trials,
     ];
     let trials = modules.into_iter().flat_map(|trials| trials()).collect();
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);

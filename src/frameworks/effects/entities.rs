@@ -197,7 +197,8 @@ impl Entities {
     /// What `if (order.getId() != null) throw …` at the top of a method shows of what the flow saves.
     pub fn id_checks(&self, situation: &Situation) -> Vec<Act> {
         let code = situation.code;
-        let Some((body, Node::Block(statements))) = code.body(situation.def).map(|body| (body, code.node(body))) else {
+        let Some((body, Node::Block(statements))) = code.own_body(situation.def).map(|body| (body, code.node(body)))
+        else {
             return Vec::new();
         };
         let check = |statement: Expr| {
@@ -302,7 +303,7 @@ fn origin(code: &Code, at: Expr) -> Option<Origin> {
         }
     };
     let source = code.through_local(at);
-    if code.call(source).is_some_and(|call| call.site.targets().iter().all(|&target| code.body(target).is_none())) {
+    if code.call(source).is_some_and(|call| call.site.targets().iter().all(|&target| !code.has_body(target))) {
         return of_maker(source);
     }
     let origins = code
@@ -336,7 +337,7 @@ pub fn makes_object(code: &Code, at: Expr) -> bool {
 fn is_mapper(code: &Code, call: &Call) -> bool {
     match call.site.targets() {
         [target] => {
-            code.body(*target).is_none()
+            !code.has_body(*target)
                 && code.program.owner(*target).is_some_and(|owner| code.program[owner].name.ends_with("Mapper"))
                 && call.name().starts_with("to")
         }
@@ -353,7 +354,7 @@ fn maps_object(code: &Code, at: Expr) -> bool {
 fn filled_by(code: &Code, call: &Call) -> Option<Expr> {
     match call.name() {
         "TryUpdateModelAsync" | "TryUpdateModel" | "UpdateModel" | "partialUpdate"
-            if call.site.targets().iter().all(|&target| code.body(target).is_none()) =>
+            if call.site.targets().iter().all(|&target| !code.has_body(target)) =>
         {
             call.arguments.at(0)
         }

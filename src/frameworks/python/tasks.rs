@@ -30,7 +30,8 @@ fn queue_of(code: &Code, function: Def) -> Option<&'static str> {
 fn function_in(code: &Code, value: &Value, from: Def) -> Option<Def> {
     let by_stated_name = |wanted: &str| {
         let named = code
-            .library_calls_matching(Family::Python, TASKS.to_vec())
+            .library_calls_matching(Family::Python, TASKS)
+            .into_iter()
             .filter(|call| call.arguments.named("name").is_some_and(|name| code.text(name) == wanted));
         named.filter_map(|call| call.decorated()).min()
     };

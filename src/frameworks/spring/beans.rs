@@ -92,7 +92,7 @@ impl Declared {
                 .parameters
                 .iter()
                 .any(|ty| matches!(code.resolver.simple_name(ty), Some("HttpSecurity" | "ServerHttpSecurity")));
-            takes_builder && code.callers(def).next().is_none()
+            takes_builder && !code.is_called(def)
         };
         let methods = || own().filter(|&def| program[def].kind == UnitKind::Method && program[def].body.is_some());
         let handled = methods().filter_map(|method| {

@@ -170,7 +170,9 @@ impl<'a> Evaluator<'a> {
 
     /// Chooses one of the calls of a function.
     fn some_caller(&mut self, function: Def) -> Option<Activation> {
-        let callers = self.callers(function);
+        let known = self.callers.get(&function).cloned();
+        let callers = known.unwrap_or_else(|| self.callers(function).into());
+        self.callers.insert(function, callers.clone());
         let point = self.code.body(function).filter(|_| (1..=MAX_CALLERS).contains(&callers.len()))?;
         let call = callers[self.choose(point, callers.len())];
         let receiver =
@@ -200,7 +202,7 @@ impl<'a> Evaluator<'a> {
         let holder = self.holder_of(at, code.program.facts(at.owner)[lambda].body).owner;
         let takes_lambda =
             |call: &Call| call.arguments.positional().any(|argument| code.node(argument) == Node::Lambda(lambda));
-        let call = code.body(holder).and_then(|body| code.calls_inside(body).find(takes_lambda));
+        let call = code.own_body(holder).and_then(|body| code.calls_inside(body).find(takes_lambda));
         match call.filter(|call| index == 0 && call.site.targets().is_empty()) {
             Some(call)
                 if ITERATORS.contains(&call.name())

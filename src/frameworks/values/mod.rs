@@ -12,7 +12,9 @@ mod objects;
 
 use std::rc::Rc;
 
-use super::code::{Code, Expr};
+use rustc_hash::FxHashMap;
+
+use super::code::{Call, Code, Expr};
 use crate::link::{Def, Meaning, Ty};
 use crate::model::facts::{BinaryOp, Collection, Export, ImportKind, Literal, Node, NodeId, UnaryOp};
 use crate::model::index::UnitKind;
@@ -69,6 +71,8 @@ pub struct Evaluator<'a> {
     is_impossible: bool,
     steps: u32,
     depth: u32,
+    /// Every run of a question asks for the callers of the same few functions.
+    callers: FxHashMap<Def, Rc<[Call<'a>]>>,
 }
 
 struct Choice {
@@ -79,20 +83,29 @@ struct Choice {
 
 impl<'a> Code<'a> {
     /// The answers to a question for every set of choices that it meets.
-    pub fn solve<T>(&'a self, mut question: impl FnMut(&mut Evaluator<'a>) -> Option<T>) -> Vec<T> {
-        let mut answers = Vec::new();
-        let mut choices = Vec::new();
-        for _ in 0..MAX_RUNS {
-            let mut evaluator = Evaluator { code: self, choices, is_impossible: false, steps: 0, depth: 0 };
-            answers.extend(question(&mut evaluator).filter(|_| !evaluator.is_impossible));
-            choices = evaluator.choices;
-            while choices.pop_if(|choice| choice.taken + 1 >= choice.count).is_some() {}
-            match choices.last_mut() {
-                Some(choice) => choice.taken += 1,
-                None => break,
+    pub fn solve<T>(&'a self, question: impl FnMut(&mut Evaluator<'a>) -> Option<T>) -> Vec<T> {
+        self.answers(question).collect()
+    }
+
+    /// As [`Code::solve`], one run at a time.
+    fn answers<T>(&'a self, mut question: impl FnMut(&mut Evaluator<'a>) -> Option<T>) -> impl Iterator<Item = T> {
+        let (choices, callers) = Default::default();
+        let mut evaluator = Evaluator { code: self, choices, is_impossible: false, steps: 0, depth: 0, callers };
+        let mut is_exhausted = false;
+        let runs = std::iter::from_fn(move || {
+            if is_exhausted {
+                return None;
             }
-        }
-        answers
+            (evaluator.is_impossible, evaluator.steps) = (false, 0);
+            let answer = question(&mut evaluator).filter(|_| !evaluator.is_impossible);
+            while evaluator.choices.pop_if(|choice| choice.taken + 1 >= choice.count).is_some() {}
+            match evaluator.choices.last_mut() {
+                Some(choice) => choice.taken += 1,
+                None => is_exhausted = true,
+            }
+            Some(answer)
+        });
+        runs.take(MAX_RUNS).flatten()
     }
 
     /// The value of an expression, if it has just one.
@@ -106,9 +119,12 @@ impl<'a> Code<'a> {
     }
 
     pub fn value_in(&'a self, at: Expr, frame: &Frame) -> Value {
-        let mut values = self.solve(|evaluator| Some(evaluator.value_in(at, frame)));
-        let agree = values.windows(2).all(|pair| pair[0].texts() == pair[1].texts());
-        values.pop().filter(|_| agree).unwrap_or_default()
+        let mut values = self.answers(|evaluator| Some(evaluator.value_in(at, frame)));
+        // What is unknown in one run may be anything, so no later run can settle it.
+        let first = values.next().filter(Value::is_known);
+        let agreeing =
+            |last: Value, next: Value| (last.texts() == next.texts()).then_some(next).filter(Value::is_known);
+        first.and_then(|first| values.try_fold(first, agreeing)).unwrap_or_default()
     }
 
     pub fn text(&'a self, at: Expr) -> String {
@@ -117,8 +133,8 @@ impl<'a> Code<'a> {
 
     /// A field of an object, if it has just one value.
     pub fn field_of(&'a self, object: &Value, field: Name) -> Value {
-        let mut values = self.solve(|evaluator| Some(evaluator.field(object, field)));
-        values.pop().filter(|_| values.is_empty()).unwrap_or_default()
+        let mut values = self.answers(|evaluator| Some(evaluator.field(object, field)));
+        values.next().filter(|_| values.next().is_none()).unwrap_or_default()
     }
 
     /// The project's classes that an expression names, alone or in a list.
@@ -407,7 +423,7 @@ impl<'a> Evaluator<'a> {
         }
         let code = self.code;
         let holds_bind = |pattern: NodeId| code.inside(bind.with(pattern)).any(|part| part == bind);
-        let body = code.body(bind.owner).into_iter().flat_map(|body| code.inside(body));
+        let body = code.own_body(bind.owner).into_iter().flat_map(|body| code.inside(body));
         for statement in body {
             match code.node(statement) {
                 Node::ForEach { pattern, iterable, .. } if holds_bind(pattern) => {

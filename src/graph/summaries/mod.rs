@@ -7,6 +7,8 @@ use std::hash::{Hash, Hasher};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Project;
 use crate::frameworks::{Context, Entry, Handler, Known};
@@ -26,47 +28,118 @@ struct Task {
     instance: Instance,
 }
 
-/// The summaries of each file, sorted.
-pub fn of(project: &Project) -> Vec<Vec<Summary>> {
-    let program = project.program;
-    let defs = (0..program.project_files as u32).flat_map(|file| program.defs_in(file));
-    let handlers = defs.filter(|&def| can_run(project, def)).map(Handler::Def).chain(project.wiring.unnamed_handlers());
-    let plain = |handler: Handler| project.task(handler, project.wiring.plain_context(handler.def()));
-    let mut seen: FxHashSet<Instance> = FxHashSet::default();
-    let mut level: Vec<Task> = handlers.map(plain).filter(|task| seen.insert(task.instance)).collect();
-    let mut written: Vec<(u32, Summary, Vec<Task>)> = project
-        .wiring
-        .entries
-        .par_iter()
-        .map(|(entry, pipeline)| StepWriter::pipeline(project, entry, pipeline))
-        .collect();
+/// One summary, the file that it belongs to, and the instances that it leads to, other than plain ones.
+struct Written {
+    file: u32,
+    summary: Summary,
+    reached: Vec<Task>,
+}
 
-    let mut summaries: Vec<Vec<Summary>> = vec![Vec::new(); program.project_files];
+/// How one file's summaries are tied to those of other files.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Reach {
+    /// The contexts that callers give its units, other than plain ones.
+    contexts: Vec<(Instance, Context)>,
+    /// A digest of the contexts that each of its summaries gives its callees.
+    given: u64,
+}
+
+/// The sorted summaries and the reach of each file, and the instances that were refused a summary.
+pub fn of(project: &Project) -> (Vec<Vec<Summary>>, Vec<Reach>, FxHashSet<Instance>) {
+    let files = project.program.project_files;
+    let defs = (0..files as u32).flat_map(|file| project.program.defs_in(file));
+    let plain = plain_handlers(project, defs, project.wiring.unnamed_handlers());
+    let mut written: Vec<(Written, u64)> = Vec::new();
+    let pipelines =
+        project.wiring.entries.par_iter().map(|(entry, pipeline)| StepWriter::pipeline(project, entry, pipeline));
+    written.par_extend(pipelines.map(Written::digested));
+    written.par_extend(plain.into_par_iter().map(|handler| write_plain(project, handler).digested()));
+
+    let (mut summaries, mut reaches) = (vec![Vec::new(); files], vec![Reach::default(); files]);
     let mut counts: FxHashMap<Handler, usize> = FxHashMap::default();
-    let mut refused: FxHashSet<Instance> = FxHashSet::default();
-    while !level.is_empty() || !written.is_empty() {
-        written.par_extend(std::mem::take(&mut level).into_par_iter().map(|task| StepWriter::unit(project, &task)));
-        for (file, mut summary, reached) in written.drain(..) {
+    let (mut seen, mut refused) = (FxHashSet::default(), FxHashSet::default());
+    while !written.is_empty() {
+        let mut level = Vec::new();
+        for (Written { file, summary, reached }, digest) in written {
+            reaches[file as usize].given = reaches[file as usize].given.wrapping_add(digest);
             for task in reached.into_iter().filter(|task| seen.insert(task.instance)) {
                 let count = counts.entry(task.handler).or_default();
                 *count += 1;
                 if *count <= MAX_CONTEXTS {
+                    reaches[task.handler.file() as usize].contexts.push((task.instance, task.context.clone()));
                     level.push(task);
                 } else {
                     refused.insert(task.instance);
                 }
             }
-            steps::make_plain(&mut summary, &refused);
-            if !summary.steps.is_empty() {
-                summaries[file as usize].push(summary);
-            }
+            summaries[file as usize].push(summary);
         }
+        written = level.into_par_iter().map(|task| StepWriter::unit(project, &task).digested()).collect();
     }
-    for file in &mut summaries {
-        file.sort_by_key(|summary| summary.instance);
-        file.dedup_by_key(|summary| summary.instance);
+    summaries.par_iter_mut().for_each(|summaries| tidy(summaries, &refused));
+    (summaries, reaches, refused)
+}
+
+/// One file's summaries, as [`of`] would give them. `None` if other files' summaries would change too.
+pub fn again(project: &Project, file: u32, reach: &Reach, refused: &FxHashSet<Instance>) -> Option<Vec<Summary>> {
+    let unnamed = project.wiring.unnamed_handlers().filter(|handler| handler.file() == file);
+    let plain = plain_handlers(project, project.program.defs_in(file), unnamed);
+    let all = project.program.defs_in(file).map(Handler::Def).chain(plain.iter().copied());
+    let handlers: FxHashMap<_, _> = all.map(|handler| (project.handler_id(handler), handler)).collect();
+    let task = |(instance, context): &(Instance, Context)| {
+        Some(Task { handler: *handlers.get(&instance.unit)?, context: context.clone(), instance: *instance })
+    };
+    let tasks = reach.contexts.iter().map(task).collect::<Option<Vec<Task>>>()?;
+    let entries = project.wiring.entries.iter().filter(|(entry, _)| entry.handler.file() == file);
+    let mut written: Vec<Written> =
+        entries.map(|(entry, pipeline)| StepWriter::pipeline(project, entry, pipeline)).collect();
+    written.par_extend(plain.into_par_iter().map(|handler| write_plain(project, handler)));
+    written.par_extend(tasks.par_iter().map(|task| StepWriter::unit(project, task)));
+
+    let (mut summaries, mut given) = (Vec::new(), 0);
+    for (written, digest) in written.into_iter().map(Written::digested) {
+        summaries.push(written.summary);
+        given = digest.wrapping_add(given);
     }
-    summaries
+    tidy(&mut summaries, refused);
+    (given == reach.given).then_some(summaries)
+}
+
+fn plain_handlers(
+    project: &Project,
+    defs: impl Iterator<Item = Def>,
+    unnamed: impl Iterator<Item = Handler>,
+) -> Vec<Handler> {
+    let mut seen = FxHashSet::default();
+    let named = defs.filter(|&def| can_run(project, def)).map(Handler::Def);
+    named.chain(unnamed.filter(|&handler| seen.insert(handler))).collect()
+}
+
+fn write_plain(project: &Project, handler: Handler) -> Written {
+    StepWriter::unit(project, &project.task(handler, project.wiring.plain_context(handler.def())))
+}
+
+fn tidy(summaries: &mut Vec<Summary>, refused: &FxHashSet<Instance>) {
+    summaries.retain(|summary| !summary.steps.is_empty());
+    summaries.sort_by_key(|summary| summary.instance);
+    summaries.dedup_by_key(|summary| summary.instance);
+    summaries.shrink_to_fit();
+    summaries.iter_mut().for_each(|summary| steps::make_plain(summary, refused));
+}
+
+impl Written {
+    /// With a hash of what it reaches, which is 0 for nothing.
+    fn digested(mut self) -> (Written, u64) {
+        if self.reached.is_empty() {
+            return (self, 0);
+        }
+        let mut seen = FxHashSet::default();
+        self.reached.retain(|task| seen.insert(task.instance));
+        let reached: Vec<_> = self.reached.iter().map(|task| (task.instance, &task.context)).collect();
+        // An interned name's own hash differs from one process to the next.
+        let digest = xxh3_64(&postcard::to_stdvec(&(self.summary.instance, reached)).unwrap_or_default());
+        (self, digest)
+    }
 }
 
 /// The targets that a framework leads to, with the line that sets each off if there is one.

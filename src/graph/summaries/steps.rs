@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Task, contexts, entry_context};
+use super::{Task, Written, contexts, entry_context};
 use crate::frameworks::{
     Act, Around, Call, Check, Context, Dispatch, Entry, Expr, Framework, Handler, Hop, Known, Situation, called_value,
     guards, servers, weaker,
@@ -44,8 +44,7 @@ impl<'a> StepWriter<'a> {
         }
     }
 
-    /// Gives the file that the summary belongs to, the summary, and what it leads to.
-    pub fn pipeline(project: &Project, entry: &Entry, pipeline: &Around) -> (u32, Summary, Vec<Task>) {
+    pub fn pipeline(project: &Project, entry: &Entry, pipeline: &Around) -> Written {
         let context = Context::plain(entry.application);
         let instance = Instance { unit: project.handler_id(entry.handler), context: entry_context(project, entry) };
         let mut writer = StepWriter::new(project, entry.handler.def(), &context, instance);
@@ -55,13 +54,13 @@ impl<'a> StepWriter<'a> {
         }
         writer
             .acts(pipeline.before.iter().cloned().chain([handler.into()]).chain(pipeline.after.iter().cloned()), None);
-        (entry.handler.file(), writer.summary, writer.reached)
+        writer.finish(entry.handler.file())
     }
 
-    pub fn unit(project: &Project, task: &Task) -> (u32, Summary, Vec<Task>) {
+    pub fn unit(project: &Project, task: &Task) -> Written {
         let def = task.handler.def();
         let mut writer = StepWriter::new(project, def, &task.context, task.instance);
-        for site in project.wiring.code.sites_of(def) {
+        for site in project.wiring.code.own_sites(def) {
             writer.sites.entry(site.node).or_default().push(site);
         }
         match (task.handler, project.program[def].body) {
@@ -75,7 +74,13 @@ impl<'a> StepWriter<'a> {
                 writer.acts(around.after, None);
             }
         }
-        (def.file, writer.summary, writer.reached)
+        writer.finish(task.handler.file())
+    }
+
+    fn finish(mut self, file: u32) -> Written {
+        self.summary.steps.shrink_to_fit();
+        self.summary.scopes.shrink_to_fit();
+        Written { file, summary: self.summary, reached: self.reached }
     }
 
     /// The project's own decorators wrap a function, so they run when it does.

@@ -29,6 +29,11 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
+/// The files of each case in a spec.
+pub fn projects_in(spec: &std::path::Path) -> Vec<Vec<(String, String)>> {
+    parse(&std::fs::read_to_string(spec).unwrap()).unwrap().into_iter().map(|case| case.files).collect()
+}
+
 /// Every way in which the product's answer differs from what the case expects.
 fn faults(case: &Case) -> Vec<String> {
     let files: Vec<(&str, &str)> = case.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();

@@ -151,13 +151,13 @@ fn of_context_call(entities: &Entities, situation: &Situation, call: &Call) -> V
         }
         _ => None,
     };
-    let states = code.body(call.at.owner).into_iter().flat_map(|body| code.inside(body)).filter_map(new_state);
+    let states = code.own_body(call.at.owner).into_iter().flat_map(|body| code.inside(body)).filter_map(new_state);
     let loads = code.calls_on(call.at).into_iter().filter(|link| matches!(link.name(), "Collection" | "Reference"));
     let loaded = loads.filter_map(|link| {
         entities.related(class, code.inside(link.arguments.at(0)?).find_map(|at| code.member_name(at))?)
     });
     let is_copied_to =
-        code.calls_on(call.at).is_empty() && code.sites_of(call.at.owner).any(|site| site.name == "SetValues");
+        code.calls_on(call.at).is_empty() && code.own_sites(call.at.owner).any(|site| site.name == "SetValues");
     states
         .chain(is_copied_to.then_some(Update))
         .flat_map(|operation| entities.acts(class, operation))

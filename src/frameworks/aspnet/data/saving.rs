@@ -36,7 +36,7 @@ impl Data {
                     !situation.is_on_this(call.site),
                 ),
                 // The project's interface has it, and the context gets its code from the library.
-                ([declared], _) if is_save && code.body(*declared).is_none() => {
+                ([declared], _) if is_save && !code.has_body(*declared) => {
                     let inheriting: Vec<Def> = contexts
                         .map(|&(context, _)| context)
                         .filter(|&context| is_behind(context) && code.method(context, &[method]).is_none())

@@ -109,7 +109,7 @@ impl Data {
                     .target
             }
             (_, Meaning::Local { bind, value: None }) => {
-                code.inside(code.body(at.owner)?).find_map(|statement| match code.node(statement) {
+                code.inside(code.own_body(at.owner)?).find_map(|statement| match code.node(statement) {
                     Node::ForEach { pattern, iterable, .. } if pattern == bind => {
                         self.queried(situation, at.with(iterable), 0)
                     }
