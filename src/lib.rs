@@ -5,6 +5,8 @@ mod engine;
 mod error;
 mod flow;
 mod frameworks;
+#[cfg(test)]
+mod fuzz;
 mod graph;
 mod jobs;
 mod lang;

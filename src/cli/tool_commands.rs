@@ -8,7 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::tools::{Arguments, Definition, LONG_ARGUMENT};
+use crate::tools::{Arguments, Definition, LONG_ARGUMENT, MAX_REQUEST_BYTES};
 
 pub fn command(tool: &Definition) -> Command {
     let schema = tool.schema();
@@ -88,7 +88,10 @@ fn or_stdin(text: &str) -> Result<String> {
         return Ok(text.to_owned());
     }
     let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map_err(Error::at(Path::new("stdin")))?;
+    io::stdin().take(MAX_REQUEST_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::at(Path::new("stdin")))?;
+    if bytes.len() > MAX_REQUEST_BYTES {
+        return Err(Error::argument(format!("The input is over {MAX_REQUEST_BYTES} bytes."), "Send less at once."));
+    }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

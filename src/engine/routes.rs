@@ -61,3 +61,17 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
 fn is_parameter(segment: &str) -> bool {
     segment.contains(['{', '<', '*']) || segment.starts_with(':')
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzzed_requests_fit_a_route_that_takes_all() {
+        let seeds = ["POST /orders/{id:int?}/<path:rest>", "get http://shop/a/42?x=1#y", "/a/:b/{*c}/{?}"];
+        crate::fuzz::texts("routes", &seeds, |text| {
+            if let Some(request) = super::Request::parse(text) {
+                request.fit("*", text);
+                assert!(request.fit("*", "/**").is_some());
+            }
+        });
+    }
+}

@@ -48,7 +48,7 @@ impl Flow {
         while let Some((index, mut step)) = steps.next() {
             let is_placed = step.lines.is_empty() || self.options.direction == Direction::Up;
             let lines = if is_placed { String::new() } else { format!("{}: ", join_lines(&step.lines)) };
-            let mut line = format!("{}{lines}", "  ".repeat(step.indent as usize));
+            let mut line = format!("{}{lines}", indentation(step.indent));
             if let Some((_, injected)) = steps.next_if(|(_, next)| self.is_injected_for(next, step)) {
                 line += &format!("{} ", self.words(step));
                 step = injected;
@@ -204,4 +204,11 @@ fn marks(visit: &Visit, label: Option<String>, places: &mut Places) -> String {
     marks.extend(label);
     marks.extend(status.map(str::to_owned));
     if marks.is_empty() { String::new() } else { format!(" [{}]", marks.join(", ")) }
+}
+
+/// Past some depth a number stands for the spaces, which would otherwise grow with the square of the code.
+fn indentation(level: u32) -> String {
+    const MAX_LEVELS: u32 = 200;
+    let spaces = "  ".repeat(level.min(MAX_LEVELS) as usize);
+    if level > MAX_LEVELS { format!("{spaces}(level {level}) ") } else { spaces }
 }

@@ -69,4 +69,12 @@ mod tests {
         assert_eq!(covers("{?}", "/a/b"), Coverage::Some);
         assert_eq!(servlet_covers("/api/*", "/api/a/b"), Coverage::All);
     }
+
+    #[test]
+    fn fuzzed_patterns_are_matched() {
+        crate::fuzz::texts("paths", &["/api/**/{id}/a*b/{*rest}", "*.do", "/{?}/admin/*"], |text| {
+            servlet_covers(text, "/api/{id}/{?}");
+            assert_eq!(covers("/**", text), Coverage::All);
+        });
+    }
 }

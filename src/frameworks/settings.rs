@@ -3,6 +3,9 @@
 use super::values::UNKNOWN;
 use crate::model::facts::{Document, EntryId, EntryKind};
 
+/// Each leaf repeats the keys above it, so a longer one is cut.
+const MAX_KEY_BYTES: usize = 512;
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// A later one overrides an earlier one with the same key.
@@ -24,8 +27,9 @@ impl Settings {
             let entry = &document[id];
             while open.pop_if(|(last_inside, _)| *last_inside < id.0).is_some() {}
             let outer = open.last().map_or("", |(_, key)| key);
-            let key =
+            let mut key =
                 [outer, &relaxed(&entry.key)].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".");
+            key.truncate(key.floor_char_boundary(MAX_KEY_BYTES));
             match values.last_mut() {
                 _ if entry.descendants > 0 => open.push((id.0 + entry.descendants, key)),
                 Some(list) if entry.kind == EntryKind::Item && list.key == key => {

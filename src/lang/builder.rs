@@ -13,6 +13,8 @@ use crate::model::{LineIndex, Name, Span, name};
 const MAX_SIGNATURE_BYTES: usize = 300;
 const MAX_PROBLEMS: usize = 5;
 const MAX_REPARSES: usize = 24;
+/// Names are qualified by, and looked up in, all the declarations around them.
+const MAX_DECLARATION_DEPTH: usize = 100;
 
 pub struct Builder<'tree> {
     pub facts: Facts,
@@ -30,21 +32,48 @@ pub struct Builder<'tree> {
 /// Gives `read` a builder that holds the file's module, on a stack deep enough for the tree.
 pub fn build(tree: &Tree, read: impl FnOnce(&mut Builder, Syntax)) -> Facts {
     let text = tree.text();
-    let module = Declaration::new(UnitKind::Module, name(""), Span::new(0, text.len() as u32), 0);
-    let facts =
-        Facts { lines: LineIndex::new(text), declarations: vec![module], marks: marks::of(tree), ..Facts::default() };
     let reparse_budget = (text.len() + 1024) * MAX_REPARSES;
     let mut builder = Builder {
-        facts,
+        facts: bare_facts(tree),
         tree,
         scope: DeclId::MODULE,
         assigned_fields: Vec::new(),
         outer_names: Vec::new(),
         reparse_budget,
     };
+    if let Some(span) = tree.too_deep {
+        return refused(tree, span, &format!("its code is nested more than {MAX_DEPTH} levels deep"));
+    }
     tree.with_stack(|| read(&mut builder, tree.root()));
+    if let Some(span) = first_nested_too_deep(&builder.facts) {
+        return refused(tree, span, &format!("its declarations are nested more than {MAX_DECLARATION_DEPTH} deep"));
+    }
     assigned::declare_fields(&mut builder);
     builder.finish()
+}
+
+/// A module that holds nothing.
+fn bare_facts(tree: &Tree) -> Facts {
+    let text = tree.text();
+    let module = Declaration::new(UnitKind::Module, name(""), Span::new(0, text.len() as u32), 0);
+    Facts { lines: LineIndex::new(text), declarations: vec![module], marks: marks::of(tree), ..Facts::default() }
+}
+
+fn refused(tree: &Tree, at: Span, reason: &str) -> Facts {
+    let mut facts = bare_facts(tree);
+    let message = format!("the file was not read: {reason}");
+    facts.problems.push(Problem { line: facts.lines.first_line(at), message });
+    facts
+}
+
+fn first_nested_too_deep(facts: &Facts) -> Option<Span> {
+    let mut depths: Vec<usize> = Vec::with_capacity(facts.declarations.len());
+    let too_deep = facts.declarations.iter().find(|declaration| {
+        let depth = declaration.parent.map_or(0, |parent| depths[parent.index()] + 1);
+        depths.push(depth);
+        depth > MAX_DECLARATION_DEPTH
+    })?;
+    Some(too_deep.span)
 }
 
 impl Builder<'_> {
@@ -186,10 +215,6 @@ impl Builder<'_> {
             if !declaration.is(Modifiers::IMPLICIT) {
                 declaration.fingerprint = xxhash_rust::xxh3::xxh3_64(declaration.span.of(text).as_bytes());
             }
-        }
-        if let Some(span) = self.tree.too_deep {
-            let message = format!("code nested more than {MAX_DEPTH} levels deep was left out");
-            facts.problems.push(Problem { line: facts.lines.first_line(span), message });
         }
         let mut error_lines: Vec<u32> = self.tree.errors.iter().map(|&span| facts.lines.first_line(span)).collect();
         error_lines.dedup();

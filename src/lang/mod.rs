@@ -4,6 +4,7 @@
 mod assigned;
 mod builder;
 mod c;
+mod conflicts;
 mod csharp;
 mod documents;
 #[cfg(test)]
@@ -23,12 +24,27 @@ mod syntax;
 
 use std::sync::{Arc, OnceLock};
 
+pub use conflicts::CONFLICT_MESSAGE;
+
 use crate::model::facts::Facts;
 use crate::model::{Dialect, Family, ProjectFile};
 
 /// The facts of one file. `text` is decoded, with `\n` as its only line end. This never fails: what
 /// cannot be read is listed in the facts' `problems`.
 pub fn extract(text: &str, dialect: Dialect) -> Facts {
+    let Some(side) = conflicts::first_side(text).filter(|_| dialect != Dialect::Text) else {
+        return extract_as_written(text, dialect);
+    };
+    // In code that parses as it is, the markers stand in a string or a comment.
+    let as_written = dialect.family().map(|_| extract_as_written(text, dialect));
+    as_written.filter(|facts| facts.problems.is_empty()).unwrap_or_else(|| {
+        let mut facts = extract_as_written(&side.text, dialect);
+        facts.problems.insert(0, side.problem);
+        facts
+    })
+}
+
+fn extract_as_written(text: &str, dialect: Dialect) -> Facts {
     match dialect {
         Dialect::Java => java::extract(text),
         Dialect::CSharp => csharp::extract(text),

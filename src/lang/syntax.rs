@@ -8,7 +8,7 @@ use std::sync::Once;
 
 use crate::model::{Name, Span, name};
 
-/// Syntax nested deeper than this is left out, and the file is reported as partly read.
+/// A file whose syntax is nested deeper than this is not read.
 pub const MAX_DEPTH: usize = 20_000;
 /// A generous bound on the stack that an extractor uses for each level of syntax.
 const STACK_PER_LEVEL: usize = 24 * 1024;

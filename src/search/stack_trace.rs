@@ -71,4 +71,13 @@ mod tests {
         }
         assert!(frames("at checkout, what is charged?").is_empty());
     }
+
+    #[test]
+    fn fuzzed_traces_have_at_most_a_frame_for_each_line() {
+        let seeds = [
+            "Traceback:\n  File \"/srv/a.py\", line 3, in run\n\tat app//shop.Cart$Line.add(Cart.java:12)",
+            "at Shop.Cart.<Add>d__3.MoveNext() in C:\\Cart.cs:line 7\nat async new Cart [as b] (file:///c.js:4:11)",
+        ];
+        crate::fuzz::texts("stack-traces", &seeds, |text| assert!(frames(text).len() <= text.lines().count()));
+    }
 }

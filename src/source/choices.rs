@@ -35,10 +35,14 @@ impl Choices {
         } else {
             Written::default()
         };
+        if let Some(pattern) = written.include.iter().chain(&written.exclude).find(|pattern| is_windows_path(pattern)) {
+            return Err(fault(format!("the pattern `{pattern}` needs `/` between its folders, on Windows too")));
+        }
         let matcher = |patterns: &[String]| {
             let mut builder = GitignoreBuilder::new(root);
             for pattern in patterns {
-                builder.add_line(None, pattern)?;
+                // `./src` would match nothing, and can only mean `/src`.
+                builder.add_line(None, if pattern.starts_with("./") { &pattern[1..] } else { pattern })?;
             }
             builder.build()
         };
@@ -55,4 +59,9 @@ impl Choices {
             is_folder || self.include.is_empty() || self.include.matched_path_or_any_parents(path, false).is_ignore();
         is_included && !self.exclude.matched(path, is_folder).is_ignore()
     }
+}
+
+/// In a pattern a backslash escapes the next character, which a letter has no need of.
+fn is_windows_path(pattern: &str) -> bool {
+    pattern.split('\\').skip(1).any(|after| after.is_empty() || after.starts_with(char::is_alphanumeric))
 }

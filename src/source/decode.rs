@@ -1,34 +1,44 @@
 //! From a file's bytes to UTF-8 text with `\n` as its only line end.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+use super::keys;
 use crate::model::Dialect;
 
 /// How much of a file's start tells whether it is binary or UTF-16.
 const SAMPLE_BYTES: usize = 4096;
+const READ_ATTEMPTS: usize = 3;
 
 /// The text of a project's file, or the reason to skip it.
 pub fn read(root: &Path, path: &str, max_bytes: u64) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    let read = File::open(root.join(path)).and_then(|file| {
-        bytes.reserve(file.metadata()?.len().min(max_bytes) as usize + 1);
-        file.take(max_bytes + 1).read_to_end(&mut bytes)
-    });
-    read.map_err(|error| format!("it cannot be read: {}", error.kind()))?;
+    let settled = (0..READ_ATTEMPTS).find_map(|_| settled_bytes(&root.join(path), max_bytes).transpose());
+    let bytes = settled
+        .ok_or("it kept changing while it was read")?
+        .map_err(|error| format!("it cannot be read: {}", error.kind()))?;
     if bytes.len() as u64 > max_bytes {
         return Err(format!("it is larger than {max_bytes} bytes"));
     }
     let dialect = Dialect::of_path(path);
     let text = decode(bytes, dialect).ok_or("it is binary")?;
-    if dialect == Some(Dialect::Json) && text.contains("PRIVATE KEY-----") {
+    if dialect.is_some_and(|dialect| keys::is_key_file(&text, dialect)) {
         return Err("it holds a private key".to_owned());
     }
-    Ok(text)
+    Ok(keys::masked(text))
+}
+
+/// At most one byte over `max_bytes`. `None` if the file was written meanwhile, so that they may mix two versions.
+fn settled_bytes(path: &Path, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
+    let file = File::open(path)?;
+    let before = file.metadata()?;
+    let mut bytes = Vec::with_capacity(before.len().min(max_bytes) as usize + 1);
+    (&file).take(max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+    let after = file.metadata()?;
+    Ok((before.len() == after.len() && before.modified().ok() == after.modified().ok()).then_some(bytes))
 }
 
 fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
@@ -98,4 +108,26 @@ fn declared_encoding(bytes: &[u8], dialect: Option<Dialect>) -> Option<&'static 
     let spellings = [label.to_owned(), label.replace('_', "-"), label.replace(['_', '-'], "")];
     let encoding = spellings.iter().find_map(|spelling| Encoding::for_label_no_replacement(spelling.as_bytes()))?;
     encoding.is_ascii_compatible().then_some(encoding)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_bytes_give_text_with_plain_line_ends() {
+        let seeds = [
+            "# -*- coding: koi8_r -*-\r\ndef да(): pass\r",
+            "<?xml version='1.0' encoding='ISO-8859-15'?><a>€</a>\0",
+            "-----BEGIN PRIVATE KEY-----\nq7Lx2Vd9q7Lx2Vd9q7Lx2Vd9q7Lx2Vd9q7Lx2Vd9\\n\n-----END PRIVATE KEY-----",
+        ];
+        crate::fuzz::texts("decode", &seeds, |text| {
+            let wide = text.encode_utf16().flat_map(u16::to_le_bytes).skip(text.len() % 2).collect();
+            let narrow = text.chars().map(|character| character as u8).collect();
+            for (bytes, dialect) in [(text.into(), Dialect::Java), (wide, Dialect::Xml), (narrow, Dialect::Python)] {
+                let decoded = keys::masked(decode(bytes, Some(dialect)).unwrap_or_default());
+                assert!(!decoded.contains(['\r', '\0']));
+            }
+        });
+    }
 }

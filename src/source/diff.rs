@@ -143,3 +143,21 @@ fn git(root: &Path, settings: &[String], arguments: &[&str]) -> Result<String> {
         "Give a `target`, a `base` that git knows, or the text of a `diff`.",
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzzed_diffs_are_read_and_undone() {
+        let seeds = [
+            "diff --git a/a.py b/a.py\n--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,3 @@ def f\n a\n-b\n+c\n d\n\\ No newline\n",
+            "--- /dev/null\n+++ \"b/\\303\\251 \\\"x.py\"\t2020\n@@ -0,0 +1 @@\n+a\n",
+        ];
+        crate::fuzz::texts("diffs", &seeds, |text| {
+            let lines = ["a", "c", "d"].map(str::to_owned);
+            for diff in super::parse(text) {
+                diff.fits(&lines);
+                assert!(diff.old_text(&lines).lines().count() <= lines.len() + diff.removed.len());
+            }
+        });
+    }
+}

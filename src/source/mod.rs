@@ -3,6 +3,7 @@
 mod choices;
 mod decode;
 pub mod diff;
+mod keys;
 pub mod manifests;
 mod root;
 mod walk;

@@ -120,6 +120,7 @@ pub(super) fn dossier_reply(view: &View, dossier: &Dossier) -> Reply {
         let cut = count(dossier.cut.len(), "unit");
         reply.note(format!("This dossier is cut: {cut} not shown whole. get_symbol shows any, and you may cite it."));
     }
+    reply.note_unread_settings(view);
     reply.note_source();
     reply
 }

@@ -16,7 +16,7 @@ pub const COMMON_ARGUMENTS: [&str; 3] = ["project", "format", "cursor"];
 pub const LONG_ARGUMENT: &str = "diff";
 
 const MAX_STRING_CHARACTERS: usize = 20_000;
-const MAX_REQUEST_BYTES: usize = 1 << 20;
+pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 /// A schema with one plain type for each argument. Some clients drop a tool whose schema has
 /// references, unions or number formats.

@@ -15,12 +15,13 @@ mod search;
 mod status;
 mod symbol;
 mod trace;
+mod troubles;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-pub use arguments::LONG_ARGUMENT;
+pub use arguments::{LONG_ARGUMENT, MAX_REQUEST_BYTES};
 pub use jobs::job_reply;
 pub use reply::Length;
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::troubles;
 use crate::engine::View;
 use crate::error::{Error, Result};
 use crate::model::Dialect;
@@ -40,9 +41,10 @@ impl Reply {
         Reply { head: head.into(), lines: Vec::new(), notes: Vec::new(), json, page_characters: LIST_CHARACTERS }
     }
 
-    /// A reply that says so if its view may be behind the folder.
+    /// A reply that says so if its view may be behind the folder, or if the folder is in the middle of a merge.
     pub fn from(view: &View, head: impl Into<String>, json: Value) -> Reply {
-        Reply { notes: view.caveat.iter().cloned().collect(), ..Reply::new(head, json) }
+        let notes = view.caveat.iter().cloned().chain(troubles::conflicts(view)).collect();
+        Reply { notes, ..Reply::new(head, json) }
     }
 
     /// For source and dossiers, which are read to the end.
@@ -83,6 +85,12 @@ impl Reply {
         if unread > 0 {
             self.note(format!("Skipped or only partly parsed: {}. get_status lists them.", count(unread, "code file")));
         }
+        self.note_unread_settings(view);
+    }
+
+    /// For an answer that rests on routes, wiring or imports.
+    pub fn note_unread_settings(&mut self, view: &View) {
+        self.notes.extend(troubles::unread_settings(view));
     }
 
     pub fn into_text(self, cursor: usize, length: Length) -> Result<String> {

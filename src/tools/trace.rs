@@ -188,6 +188,7 @@ fn note_partly_parsed(view: &View, flow: &Flow, reply: &mut Reply) {
             Vec::from_iter(paths).join(", ")
         ));
     }
+    reply.note_unread_settings(view);
 }
 
 fn note_folds(flow: &Flow, reply: &mut Reply) {

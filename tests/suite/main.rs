@@ -16,6 +16,7 @@ macro_rules! tests {
 
 mod analyses;
 mod bad_input;
+mod contents;
 mod context;
 mod control_flow;
 mod database;
@@ -26,6 +27,7 @@ mod flows;
 mod impact;
 mod jobs;
 mod layering;
+mod limits;
 mod protocol;
 mod provider;
 mod providers;
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
     let modules = [
         analyses::trials,
         bad_input::trials,
+        contents::trials,
         context::trials,
         control_flow::trials,
         database::trials,
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         impact::trials,
         jobs::trials,
         layering::trials,
+        limits::trials,
         protocol::trials,
         providers::trials,
         relationships::trials,

@@ -213,4 +213,15 @@ mod tests {
         check("replace into t values (1)", "create t, update t");
         check("select now()", "");
     }
+
+    #[test]
+    fn fuzzed_sql_always_has_an_effect() {
+        let seeds = [
+            "WITH a AS (SELECT EXTRACT(y FROM d) FROM [s].[t] x, u JOIN {?} ON 1) DELETE FROM v USING a -- c",
+            "INSERT INTO `t` (a) VALUES ('x', $1, :b, E'\\n', $$q$$, U&'\\0041') ON DUPLICATE KEY UPDATE a = 1e3",
+            "MERGE INTO t USING s ON 1 WHEN MATCHED THEN UPDATE SET a = ?; TRUNCATE TABLE t /* c */",
+            "update Owner o set o.a = 1 where o in (select p from Pet p join fetch p.visits v)",
+        ];
+        crate::fuzz::texts("sql", &seeds, |text| assert!(!super::acts(text).is_empty()));
+    }
 }

@@ -37,6 +37,8 @@ const AUTHORIZERS: &[&str] = &[
     "SaCheckLogin",
 ];
 const MAX_NAME_DEPTH: u32 = 6;
+/// How many names are followed for one advice. Pointcuts that each name the next many times multiply.
+const MAX_NAMES: u32 = 1_000;
 
 pub struct Advice {
     pointcut: Pointcut,
@@ -71,7 +73,7 @@ pub fn find(code: &Code, beans: &Beans, files: &[Element]) -> Vec<Advice> {
                     method,
                     when,
                     code.place(annotation.at),
-                    annotated_pointcut(code, class, method, &annotation, 0),
+                    annotated_pointcut(code, class, method, &annotation, 0, &mut 0),
                 ));
             }
         }
@@ -103,7 +105,14 @@ fn is_aspect(code: &Code, class: Def) -> bool {
 }
 
 /// The pointcut of an advice or `@Pointcut` method, with the names in it followed.
-fn annotated_pointcut(code: &Code, class: Def, method: Def, annotation: &Annotation, depth: u32) -> Pointcut {
+fn annotated_pointcut(
+    code: &Code,
+    class: Def,
+    method: Def,
+    annotation: &Annotation,
+    depth: u32,
+    followed: &mut u32,
+) -> Pointcut {
     let text = annotation.get(&["value", "pointcut"]).map(|text| code.text(text)).unwrap_or_default();
     let mut expand = |designator: &str, argument: &str| {
         let (holder, name) = designator.rsplit_once('.').map_or((Some(class), designator), |(holder, name)| {
@@ -112,7 +121,11 @@ fn annotated_pointcut(code: &Code, class: Def, method: Def, annotation: &Annotat
         if let Some(named) = holder.and_then(|holder| code.method(holder, &[name])).filter(|_| depth < MAX_NAME_DEPTH)
             && let Some(definition) = code.annotation(named, &["Pointcut"])
         {
-            return Some(annotated_pointcut(code, holder?, named, &definition, depth + 1));
+            *followed += 1;
+            if *followed > MAX_NAMES {
+                return Some(Pointcut::Unknown);
+            }
+            return Some(annotated_pointcut(code, holder?, named, &definition, depth + 1, followed));
         }
         // `@annotation(audited)` means the type of the parameter of that name.
         let bound = code.program[method]

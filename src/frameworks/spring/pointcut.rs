@@ -224,6 +224,10 @@ mod tests {
     use super::{Coverage, JoinPoint, Pointcut};
 
     fn check(text: &str, expected: Coverage) {
+        assert_eq!(coverage(text), expected, "{text}");
+    }
+
+    fn coverage(text: &str) -> Coverage {
         let texts = |items: &[&str]| items.iter().map(|&item| item.to_owned()).collect();
         let point = JoinPoint {
             name: "placeOrder".to_owned(),
@@ -236,7 +240,7 @@ mod tests {
             class_annotations: texts(&["Service"]),
             bean_names: texts(&["orders"]),
         };
-        assert_eq!(Pointcut::parse(text, &mut |_, _| None).matches(&point), expected, "{text}");
+        Pointcut::parse(text, &mut |_, _| None).matches(&point)
     }
 
     #[test]
@@ -256,5 +260,14 @@ mod tests {
             assert_ne!(Pointcut::parse(text, &mut |_, _| None), Pointcut::Any(Vec::new()));
         }
         check("execution(* broken", Coverage::Some);
+    }
+
+    #[test]
+    fn fuzzed_pointcuts_are_matched() {
+        let seeds = [
+            "execution(@a.Timed public * com.shop..*Service+.place*(long, ..)) and not bean(ord*)",
+            "within(@org.x.Service *) && (@annotation(a.b.Timed) || !target(x..List<T>)) or args(id, ..)",
+        ];
+        crate::fuzz::texts("pointcuts", &seeds, |text| assert_eq!(coverage(&format!(" {text}")), coverage(text)));
     }
 }

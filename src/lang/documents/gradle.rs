@@ -10,7 +10,7 @@
 //!
 //! A dependency in a block that configures other projects, such as `subprojects`, has the attribute `shared`.
 
-use super::{Writer, problem};
+use super::{MAX_DEPTH, Writer, problem, too_deep};
 use crate::model::facts::{EntryKind, Problem};
 
 const SHARING_BLOCKS: &[&str] = &["subprojects", "allprojects", "configure", "project"];
@@ -33,6 +33,7 @@ pub fn read(out: &mut Writer, text: &str) -> Result<(), Problem> {
     for (index, &offset) in offsets.iter().enumerate() {
         let line = out.line(offset);
         match tokens[index] {
+            Mark('{') if blocks.len() >= MAX_DEPTH => return Err(too_deep(line)),
             Mark('{') => blocks.push(std::mem::take(&mut statement)),
             Mark('}') => _ = blocks.pop(),
             Word(word) if statement.is_empty() || line > last_line => {

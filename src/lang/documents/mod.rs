@@ -15,6 +15,9 @@ mod yaml;
 use crate::model::facts::{Document, Entry, EntryKind, Facts, Problem};
 use crate::model::{Dialect, LineIndex};
 
+/// Entries under this many others are left out. Real settings stay far below it.
+const MAX_DEPTH: usize = 1_000;
+
 /// What was read before a problem is kept.
 pub fn extract(text: &str, dialect: Dialect) -> Facts {
     let mut out = Writer { lines: LineIndex::new(text), entries: Vec::new(), open: Vec::new() };
@@ -34,9 +37,30 @@ pub fn extract(text: &str, dialect: Dialect) -> Facts {
     while !out.open.is_empty() {
         out.close(0);
     }
+    let cut = cut_at_depth(&mut out.entries);
     out.entries.shrink_to_fit();
     let document = Document { entries: out.entries };
-    Facts { lines: out.lines, document, problems: problem.into_iter().collect(), ..Facts::default() }
+    Facts { lines: out.lines, document, problems: cut.or(problem).into_iter().collect(), ..Facts::default() }
+}
+
+/// Drops all from the first entry that lies too deep.
+fn cut_at_depth(entries: &mut Vec<Entry>) -> Option<Problem> {
+    let mut around: Vec<usize> = Vec::new();
+    let cut = (0..entries.len()).find(|&index| {
+        while around.pop_if(|outer| *outer + (entries[*outer].descendants as usize) < index).is_some() {}
+        around.push(index);
+        around.len() > MAX_DEPTH
+    })?;
+    let line = entries[cut].line;
+    for &outer in &around[..MAX_DEPTH] {
+        entries[outer].descendants = (cut - outer - 1) as u32;
+    }
+    entries.truncate(cut);
+    Some(too_deep(line))
+}
+
+fn too_deep(line: u32) -> Problem {
+    Problem { line, message: format!("not read to the end: it is nested more than {MAX_DEPTH} levels deep") }
 }
 
 struct Writer {

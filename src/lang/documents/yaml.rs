@@ -1,13 +1,16 @@
 //! YAML. Each document is an item at the top. Aliases and `<<` are replaced by what they refer to.
 
-use rustc_hash::FxHashMap;
-use saphyr_parser::{Event, Parser};
+use rustc_hash::{FxHashMap, FxHashSet};
+use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::{Writer, problem};
+use super::{MAX_DEPTH, Writer, problem, too_deep};
 use crate::model::facts::{Entry, EntryKind, Problem};
 
 /// A bound on the bytes that aliases may copy, since a few of them can stand for billions.
 const MAX_COPIED_BYTES: usize = 16 * 1024 * 1024;
+
+/// A value such as `@project.version@` is not YAML until Maven fills it in, so the parser gets this for `@`.
+const AT_SIGN: &str = "\u{e000}";
 
 #[derive(Default)]
 struct Reader {
@@ -27,18 +30,27 @@ enum Container {
 
 pub fn read(out: &mut Writer, text: &str) -> Result<(), Problem> {
     let mut reader = Reader::default();
-    for event in Parser::new_from_str(text) {
+    let text = text.replace('@', AT_SIGN);
+    for event in Parser::new_from_str(&text) {
         let (event, span) = event.map_err(|error| problem(error.marker().line() as u32, "YAML", error.info()))?;
         let line = span.start.line() as u32;
+        if reader.containers.len() > MAX_DEPTH {
+            return Err(too_deep(line));
+        }
         match event {
+            Event::Scalar(value, ScalarStyle::Plain, ..)
+                if value.starts_with('\u{a0}') || value.contains(":\u{a0}") =>
+            {
+                return Err(problem(line, "YAML", "a no-break space stands where a plain space belongs"));
+            }
             Event::Scalar(value, ..)
                 if let Some(Container::Mapping { key: key @ None }) = reader.containers.last_mut() =>
             {
-                *key = Some((value.into_owned(), line));
+                *key = Some((value.replace(AT_SIGN, "@"), line));
             }
             Event::Scalar(value, _, anchor, _) => {
                 reader.open(out, anchor, line);
-                out.set_value(&value);
+                out.set_value(&value.replace(AT_SIGN, "@"));
                 // An empty value is reported at the next token, and a block of text ends at the next line.
                 let last_line =
                     span.end.line() - usize::from(span.end.line() > span.start.line() && value.ends_with('\n'));
@@ -116,11 +128,11 @@ impl Reader {
         out.entries.drain(start..start + merged.len());
         self.anchors.retain(|_, index| !(start..start + merged.len()).contains(index));
         self.anchors.values_mut().filter(|index| **index > start).for_each(|index| *index -= merged.len());
-        let mut present: Vec<String> = siblings(&out.entries[first..]).map(|entry| entry[0].key.clone()).collect();
+        let mut present: FxHashSet<String> =
+            siblings(&out.entries[first..]).map(|entry| entry[0].key.clone()).collect();
         for part in siblings(&merged[1..]) {
             for entry in siblings(if part[0].kind == EntryKind::Item { &part[1..] } else { part }) {
-                if !present.contains(&entry[0].key) {
-                    present.push(entry[0].key.clone());
+                if present.insert(entry[0].key.clone()) {
                     out.entries.extend_from_slice(entry);
                 }
             }

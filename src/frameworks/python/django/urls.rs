@@ -217,3 +217,12 @@ fn readable(pattern: &str) -> String {
     }
     (path + rest).replace("\\.", ".")
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn fuzzed_patterns_are_made_readable() {
+        let seeds = [r"^a/(?P<id>[0-9]+(?:\.\d)?)/(\w+)\.json/?$", r"^(?:page-(?P<n>[^/()]{1,3})/)?\Z"];
+        crate::fuzz::texts("django-patterns", &seeds, |text| assert!(super::readable(text).len() <= text.len() * 8));
+    }
+}
