@@ -89,7 +89,14 @@ impl Grammar {
     pub fn parse_stand_in<'text>(&self, text: &'text str, source: &[u8], shift: isize) -> Tree<'text> {
         let mut tree =
             Tree { text, nodes: Vec::new(), comments: Vec::new(), errors: Vec::new(), depth: 0, too_deep: None };
+        tree.too_deep = type_arguments_too_deep(source).map(|byte| {
+            let offset = byte.saturating_add_signed(shift).min(text.len()) as u32;
+            Span::new(offset, offset)
+        });
         let parsed = PARSER.with_borrow_mut(|parser| {
+            if tree.too_deep.is_some() {
+                return None;
+            }
             parser.set_language(&self.language).ok()?;
             parser.parse(source, None)
         });
@@ -144,6 +151,20 @@ impl Grammar {
     }
 }
 
+/// Where `A<A<A<` runs past the limit, at two levels for each. It is found before parsing, since a
+/// parser that must also read it as comparisons takes far too long to get there.
+fn type_arguments_too_deep(source: &[u8]) -> Option<usize> {
+    let mut open = 0;
+    source.windows(2).position(|pair| {
+        match pair[1] {
+            b'<' if pair[0].is_ascii_alphanumeric() => open += 1,
+            byte if byte.is_ascii_alphanumeric() || b"_.,: \t\n".contains(&byte) => {}
+            _ => open = 0,
+        }
+        open > MAX_DEPTH / 2
+    })
+}
+
 impl<'text> Tree<'text> {
     pub fn root(&self) -> Syntax<'_> {
         Syntax { tree: self, index: 0 }
@@ -166,7 +187,7 @@ impl<'text> Tree<'text> {
 
     /// This tree, unless it has errors and another reading of the text has fewer.
     pub fn or_better(self, other: impl FnOnce() -> Self) -> Self {
-        if self.errors.is_empty() {
+        if self.errors.is_empty() || self.too_deep.is_some() {
             return self;
         }
         let other = other();
