@@ -69,7 +69,7 @@ fn follow_control(file: &File, facts: &Facts) {
 
 fn link_and_trace(files: &[File]) {
     let extracted: Vec<ProjectFile> = files.iter().map(extracted).collect();
-    let index = crate::graph::build(&extracted, &crate::source::manifests::workspace(&extracted), &|| {});
+    let (index, _) = crate::graph::build(&extracted, &crate::source::manifests::workspace(&extracted), &|| {});
     flow::footprints(&index);
     let units = units_of(&index);
     let texts = files.iter().map(|file| (file.path.clone(), file.text.clone())).collect();
