@@ -82,6 +82,7 @@ impl Engine {
             let changes: Vec<_> = records.iter().map(|record| FileChange { record, rows: None }).collect();
             if !changes.is_empty() {
                 writer.publish(&Generation { changes, ..Generation::default() }, INDEX_VERSION)?;
+                self.collect_if_due(&catalog, rebuild)?;
             }
             return Ok(Some(Update::default()));
         }
@@ -97,11 +98,13 @@ impl Engine {
             TextIndex::discard(&self.text_index_folder(&catalog.project)?)?;
         }
         let update = self.link_and_publish(writer, &found, &extraction)?;
-        let generation = catalog.project.generation;
-        if generation > 0 && (rebuild || generation % COLLECT_EVERY == 0) {
-            self.store.collect_blobs()?;
-        }
+        self.collect_if_due(&catalog, rebuild)?;
         Ok(Some(update))
+    }
+
+    fn collect_if_due(&self, replaced: &Catalog, rebuild: bool) -> Result<()> {
+        let generation = replaced.project.generation;
+        if generation > 0 && (rebuild || generation % COLLECT_EVERY == 0) { self.store.collect_blobs() } else { Ok(()) }
     }
 
     /// The records with new stamps, if files were only touched. `None` if any has really changed.
