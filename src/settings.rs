@@ -26,6 +26,8 @@ pub struct Settings {
     /// How long an agent's call waits for indexing before it answers with the progress.
     pub wait: Duration,
     pub max_file_bytes: u64,
+    /// A server walks a project that has more, at each call.
+    pub max_watched_folders: usize,
     /// An agent's budget for a dossier. A configured model has `budgets`.
     pub dossier_tokens: usize,
     pub budgets: Budgets,
@@ -67,6 +69,7 @@ impl Settings {
             conda_channel: file.take("conda_channel")?.unwrap_or_else(|| "conda-forge".to_owned()),
             wait: Duration::from_secs(file.take::<u32>("wait_seconds")?.unwrap_or(20).into()),
             max_file_bytes: file.take::<u32>("max_file_bytes")?.unwrap_or(4 << 20).into(),
+            max_watched_folders: file.take("max_watched_folders")?.unwrap_or(50_000),
             dossier_tokens: file.within("dossier_tokens", 500..=10_000_000)?.unwrap_or(30_000),
             budgets: Budgets {
                 dossier: file.within("model_dossier_tokens", 500..=10_000_000)?.unwrap_or(100_000),

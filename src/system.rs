@@ -6,7 +6,9 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
-pub use platform::{change_marks, detach, is_root, leave_session, lower_priority, set_mode};
+pub use platform::{
+    change_marks, detach, has_several_names, identity, is_root, leave_session, lower_priority, set_mode,
+};
 
 /// Opens a file that exists only to be locked. The lock ends when the file is dropped or its process dies.
 pub fn lock_file(path: &Path) -> Result<File> {
@@ -46,6 +48,15 @@ mod platform {
         [metadata.ctime(), metadata.ctime_nsec(), metadata.ino() as i64]
     }
 
+    /// The device, and the file's number on it.
+    pub fn identity(metadata: &Metadata) -> [i64; 2] {
+        [metadata.dev() as i64, metadata.ino() as i64]
+    }
+
+    pub fn has_several_names(metadata: &Metadata) -> bool {
+        metadata.nlink() > 1
+    }
+
     /// The child detaches itself, with [`leave_session`].
     pub fn detach(_command: &mut std::process::Command) {}
 
@@ -79,6 +90,15 @@ mod platform {
 
     pub fn change_marks(_metadata: &Metadata) -> [i64; 3] {
         [0; 3]
+    }
+
+    /// Only a watch needs these two, and there is none here.
+    pub fn identity(_metadata: &Metadata) -> [i64; 2] {
+        [0; 2]
+    }
+
+    pub fn has_several_names(_metadata: &Metadata) -> bool {
+        false
     }
 
     pub fn detach(command: &mut std::process::Command) {

@@ -1,10 +1,13 @@
 //! Indexing in a detached process, which goes on when the server that started it has gone.
 //!
-//! The process holds a lock for as long as it runs, and keeps a report file up to date.
+//! The process holds a lock for as long as it runs, and keeps its progress in a file for all to see.
+//! What became of its work it tells only its parent, on its output.
 
 use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -17,13 +20,14 @@ use crate::system;
 
 /// The hidden command that [`Engine::index_detached`] stands behind.
 pub const COMMAND: &str = "index-detached";
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const REPORT_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Serialize, Deserialize)]
 enum Report {
-    Running(String),
-    Done(Update),
+    /// The generation can be read. The text index comes next.
+    Published(Update),
+    Done,
     Failed(String),
 }
 
@@ -41,19 +45,36 @@ impl Background {
         Ok(Background { root: root.to_owned(), home: settings.home.clone(), stem })
     }
 
-    pub fn is_running(&self) -> Result<bool> {
+    fn is_running(&self) -> Result<bool> {
         Ok(system::lock_file(&self.stem.with_extension("lock"))?.try_lock_shared().is_err())
     }
 
     pub fn progress(&self) -> String {
-        match self.report() {
-            Some(Report::Running(stage)) => stage,
-            _ => "starting".to_owned(),
+        fs::read_to_string(self.stem.with_extension("progress")).unwrap_or_else(|_| "starting".to_owned())
+    }
+
+    /// Removes its files, unless an indexer is using them.
+    pub fn clear(&self) {
+        if matches!(self.is_running(), Ok(false)) {
+            super::projects::remove_companions(&self.stem);
         }
     }
 
-    /// Runs an indexer and waits for it. `None` if the deadline comes first.
-    pub fn run_until(&self, deadline: Instant, rebuild: bool) -> Result<Option<Update>> {
+    /// Runs an indexer and waits for its generation. `None` if the deadline comes first.
+    pub fn publish_until(&self, deadline: Instant, rebuild: bool) -> Result<Option<Update>> {
+        self.run_until(
+            deadline,
+            rebuild,
+            |report| if let Report::Published(update) = report { Some(update) } else { None },
+        )
+    }
+
+    /// Runs an indexer and waits for its text index too. False if the deadline comes first.
+    pub fn finish_until(&self, deadline: Instant) -> Result<bool> {
+        Ok(self.run_until(deadline, false, |report| matches!(report, Report::Done).then_some(()))?.is_some())
+    }
+
+    fn run_until<T>(&self, deadline: Instant, rebuild: bool, awaited: fn(Report) -> Option<T>) -> Result<Option<T>> {
         // One that runs already may have looked at the folder before the latest edit, so ours follows it.
         while self.is_running()? {
             if Instant::now() >= deadline {
@@ -61,47 +82,59 @@ impl Background {
             }
             std::thread::sleep(POLL_INTERVAL);
         }
-        let mut child = self.spawn(rebuild)?;
-        while matches!(child.try_wait(), Ok(None)) || self.is_running()? {
-            if Instant::now() >= deadline {
-                // Someone must collect its exit status, or it would stay in the process table.
-                std::thread::spawn(move || child.wait());
-                return Ok(None);
+        let (mut child, (sender, reports)) = (self.spawn(rebuild)?, mpsc::channel());
+        std::thread::spawn(move || {
+            let lines = child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).lines());
+            for report in lines.map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+                // The call may have stopped waiting.
+                let _ = sender.send(report);
             }
-            std::thread::sleep(POLL_INTERVAL);
-        }
-        match self.report() {
-            Some(Report::Done(update)) => Ok(Some(update)),
-            Some(Report::Failed(explanation)) => Err(Error::Background(explanation)),
-            _ => Err(Error::Background(format!(
-                "The indexer was ended before it finished. Try again; its log is {}.",
-                self.stem.with_extension("log").display()
-            ))),
+            // Someone must collect its exit status, or it would stay in the process table.
+            child.wait()
+        });
+        loop {
+            match reports.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(Report::Failed(explanation)) => return Err(Error::Background(explanation)),
+                Ok(report) => {
+                    if let Some(outcome) = awaited(report) {
+                        return Ok(Some(outcome));
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => return Ok(None),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::Background(format!(
+                        "The indexer was ended before it finished. Try again; its log is {}.",
+                        self.stem.with_extension("log").display()
+                    )));
+                }
+            }
         }
     }
 
-    fn spawn(&self, rebuild: bool) -> Result<std::process::Child> {
+    fn spawn(&self, rebuild: bool) -> Result<Child> {
         let log_path = self.stem.with_extension("log");
         let log = File::create(&log_path).map_err(Error::at(&log_path))?;
         let program = std::env::current_exe().map_err(Error::at(Path::new("callweave")))?;
         let mut command = Command::new(&program);
         command.arg(COMMAND).arg(&self.root).args(rebuild.then_some("--rebuild")).env("CALLWEAVE_HOME", &self.home);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log);
         system::detach(&mut command);
         command.spawn().map_err(Error::at(&program))
     }
 
-    fn report(&self) -> Option<Report> {
-        serde_json::from_slice(&fs::read(self.stem.with_extension("json")).ok()?).ok()
-    }
-
-    fn write(&self, report: &Report) {
+    fn set_progress(&self, stage: &str) {
         let aside = self.stem.with_extension("new");
-        let written = fs::write(&aside, serde_json::to_vec(report).unwrap_or_default())
-            .and_then(|()| fs::rename(&aside, self.stem.with_extension("json")));
+        let written = fs::write(&aside, stage).and_then(|()| fs::rename(&aside, self.stem.with_extension("progress")));
         if let Err(error) = written {
             tracing::warn!("cannot report progress: {error}");
         }
+    }
+}
+
+impl Report {
+    fn send(&self) {
+        // The parent may be gone, and the work goes on without it.
+        let _ = writeln!(io::stdout(), "{}", serde_json::to_string(self).unwrap_or_default());
     }
 }
 
@@ -111,21 +144,21 @@ impl Engine {
         system::leave_session();
         let background = Background::new(&self.settings, root)?;
         let _lock = system::locked(&background.stem.with_extension("lock"))?;
-        background.write(&Report::Running("starting".to_owned()));
+        background.set_progress("starting");
         let caller = Caller { projects: vec![root.to_owned()], ..Caller::default() };
         let report_progress = || match caller.progress.now() {
-            Some((stage, _)) if stage.total == 0 => background.write(&Report::Running(stage.name.to_owned())),
-            Some((stage, done)) => {
-                background.write(&Report::Running(format!("{}, {done} of {} files", stage.name, stage.total)));
-            }
+            Some((stage, _)) if stage.total == 0 => background.set_progress(stage.name),
+            Some((stage, done)) => background.set_progress(&format!("{}, {done} of {} files", stage.name, stage.total)),
             None => {}
         };
-        let index = || self.index(&caller, None, rebuild, false).map(|view| view.update);
+        let index = || {
+            let view = self.open_by(&caller, None, rebuild, None)?;
+            Report::Published(view.update).send();
+            self.prepare_search(&caller, &view, false)
+        };
         let outcome = Progress::watched(REPORT_INTERVAL, report_progress, || catching_panic(index));
         let outcome = outcome.unwrap_or_else(|message| Err(Error::Internal(message)));
-        background.write(
-            &outcome.as_ref().map_or_else(|error| Report::Failed(error.explained()), |&done| Report::Done(done)),
-        );
-        outcome.map(drop)
+        outcome.as_ref().map_or_else(|error| Report::Failed(error.explained()), |()| Report::Done).send();
+        outcome
     }
 }

@@ -14,7 +14,7 @@ use crate::understand::subject::Target;
 
 pub const DEFAULT_DEPTH: u32 = 10;
 
-/// The summaries and units that the walks of one view have needed so far.
+/// The summaries and units that the walks have needed so far.
 #[derive(Default)]
 pub struct LoadedSummaries {
     files: FxHashSet<Arc<str>>,
@@ -30,8 +30,13 @@ impl View<'_> {
         }
         let plain = Instance { unit: target.unit.id, context: Instance::PLAIN };
         let start = target.entry.as_ref().map_or(plain, EntryPoint::instance);
-        let mut loaded = self.loaded_summaries.borrow_mut();
-        let units = self.load_summaries(start, &mut loaded)?;
+        // What a model found is laid over the summaries, and may differ from one call to the next.
+        let is_shareable = self.found_relationships()?.is_empty();
+        let mut shared = is_shareable.then(|| self.remembered.summaries.try_lock().ok()).flatten();
+        let mut own = self.loaded_summaries.borrow_mut();
+        let loaded = shared.as_deref_mut().unwrap_or(&mut own);
+        // A load that fails has noted files whose summaries it never got.
+        let units = self.load_summaries(start, loaded).inspect_err(|_| *loaded = LoadedSummaries::default())?;
         Ok(flow::walk_down(start, &|instance| loaded.summaries.get(&instance), units, options))
     }
 

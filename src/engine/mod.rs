@@ -23,16 +23,18 @@ mod progress;
 mod projects;
 pub mod relations;
 pub mod relationships;
+mod remembered;
 mod routes;
 pub mod search;
 mod sources;
 mod targets;
 mod topics;
+mod watching;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -43,10 +45,8 @@ pub use indexing::{INDEX_VERSION, Update};
 pub use progress::Progress;
 
 use crate::error::{Error, Result};
-use crate::model::index::EntryPoint;
 use crate::settings::Settings;
-use crate::source;
-use crate::store::{Catalog, Project, Snapshot, Store};
+use crate::store::{Project, Snapshot, Store};
 use background::Background;
 use projects::Location;
 
@@ -60,9 +60,10 @@ pub const STACK_BYTES: usize = 16 << 20;
 pub struct Engine {
     pub settings: Settings,
     pub store: Store,
-    /// The last catalog seen of each project. The store checks that it is still current.
-    catalogs: Mutex<FxHashMap<i32, Arc<Catalog>>>,
+    memory: remembered::Memory,
     models: embedding::LoadedModels,
+    /// `None` in a process that ends after one call.
+    watches: Option<watching::Watches>,
 }
 
 /// Who is asking.
@@ -86,7 +87,7 @@ pub struct View<'e> {
     /// When an agent's call must stop waiting for an indexer or a model.
     pub deadline: Option<Instant>,
     found_relationships: OnceCell<Vec<relationships::Relationship>>,
-    declared_entries: OnceCell<Vec<EntryPoint>>,
+    remembered: Arc<remembered::Remembered>,
     loaded_files: RefCell<FxHashMap<String, Rc<sources::LoadedFile>>>,
     loaded_summaries: RefCell<flows::LoadedSummaries>,
 }
@@ -96,7 +97,8 @@ impl Engine {
         // It fails only if the pool has been built already.
         let _ = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global();
         let settings = Settings::load()?;
-        Ok(Engine { store: Store::new(&settings)?, settings, catalogs: Mutex::default(), models: Default::default() })
+        let (memory, models) = Default::default();
+        Ok(Engine { store: Store::new(&settings)?, settings, memory, models, watches: None })
     }
 
     /// The project as it is on disk now. The first use indexes it.
@@ -108,13 +110,18 @@ impl Engine {
     /// and the vectors are made too.
     pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool, wait: bool) -> Result<View<'_>> {
         let view = self.open_by(caller, project, rebuild, self.deadline(caller).filter(|_| !wait))?;
+        self.prepare_search(caller, &view, wait)?;
+        Ok(view)
+    }
+
+    fn prepare_search(&self, caller: &Caller, view: &View, wait: bool) -> Result<()> {
         view.text_index(caller)?;
         if wait {
             self.embed_now(caller, view.project())?;
         } else if let Err(error) = view.keep_embedding() {
             tracing::warn!("embedding could not be started: {error}");
         }
-        Ok(view)
+        Ok(())
     }
 
     /// A project's last index, whether or not its folder is on this machine.
@@ -153,21 +160,24 @@ impl Engine {
                 return self.view(&project, Update::default(), Some(caveat));
             }
         };
-        caller.progress.begin("finding files", 0);
-        let found = source::walk(&root, self.settings.max_file_bytes)?;
         if self.needs_set_up() {
+            // A folder that cannot be indexed is not worth a download.
+            self.files_in(&root)?;
             caller.progress.begin("setting up PostgreSQL, which happens once", 0);
             if let Some(deadline) = deadline {
-                let Some(update) = Background::new(&self.settings, &root)?.run_until(deadline, false)? else {
+                let Some(update) = Background::new(&self.settings, &root)?.publish_until(deadline, false)? else {
                     return Err(Error::StillIndexing(self.progress_of(&root)?));
                 };
-                return self.view(&self.project_in(&root, &found)?, update, None);
+                return self.view(&self.project_in(&root)?, update, None);
             }
         } else {
             caller.progress.begin("opening the database", 0);
         }
-        let project = self.project_in(&root, &found)?;
+        let project = self.project_in(&root)?;
         let view = self.view(&project, Update::default(), None)?;
+        // The files are listed after the catalog is read. An older list would undo what another process has published.
+        caller.progress.begin("finding files", 0);
+        let found = self.files_in(&root)?;
         if !rebuild && indexing::is_current(&view.snapshot.catalog, &found) {
             return Ok(view);
         }
@@ -177,8 +187,8 @@ impl Engine {
         let pending = summarise_paths(&indexing::pending(&catalog, &found));
         let is_quick = self.is_quick(found.iter().map(|file| file.bytes).sum());
         let update = match deadline {
-            Some(deadline) if !is_quick => Background::new(&self.settings, &root)?.run_until(deadline, rebuild)?,
-            _ => self.update(&catalog, found, rebuild, deadline, &caller.progress)?,
+            Some(deadline) if !is_quick => Background::new(&self.settings, &root)?.publish_until(deadline, rebuild)?,
+            _ => self.update(&catalog, found.to_vec(), rebuild, deadline, &caller.progress)?,
         };
         if let Some(update) = update {
             return self.view(&project, update, None);
@@ -190,12 +200,8 @@ impl Engine {
     }
 
     fn view(&self, project: &Project, update: Update, caveat: Option<String>) -> Result<View<'_>> {
-        let known = self.catalogs.lock().ok().and_then(|catalogs| catalogs.get(&project.id).cloned());
-        let snapshot = self.store.snapshot(project, known)?;
-        if let Ok(mut catalogs) = self.catalogs.lock() {
-            catalogs.insert(project.id, snapshot.catalog.clone());
-        }
-        let (declared_entries, loaded_files, loaded_summaries) = Default::default();
+        let (snapshot, remembered) = self.memory.recall(&self.store, project)?;
+        let (loaded_files, loaded_summaries) = Default::default();
         Ok(View {
             engine: self,
             snapshot,
@@ -203,7 +209,7 @@ impl Engine {
             caveat,
             deadline: None,
             found_relationships: OnceCell::new(),
-            declared_entries,
+            remembered,
             loaded_files,
             loaded_summaries,
         })

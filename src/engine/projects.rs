@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::background::Background;
 use super::{Caller, Engine};
 use crate::error::{Error, Result};
 use crate::search::TextIndex;
@@ -66,12 +67,12 @@ impl Engine {
     }
 
     /// The project in this folder. A checkout that was moved here keeps its project, and so its analyses.
-    pub(super) fn project_in(&self, root: &Path, found: &[FoundFile]) -> Result<Project> {
+    pub(super) fn project_in(&self, root: &Path) -> Result<Project> {
         let path = root.to_string_lossy();
         if let Some(project) = self.store.project_at(&path)? {
             return Ok(project);
         }
-        let name = root.file_name().unwrap_or_default().to_string_lossy();
+        let (name, found) = (root.file_name().unwrap_or_default().to_string_lossy(), self.files_in(root)?);
         // On a shared server, a folder that is missing here may well exist on another machine.
         let candidates = if self.store.managed().is_some() { self.store.projects()? } else { Vec::new() };
         for project in candidates.iter().filter(|project| !Path::new(&project.root).exists()) {
@@ -109,12 +110,23 @@ impl Engine {
         }
         self.ledger_file(&project)?.discard()?;
         self.store.forget(&project)?;
-        TextIndex::discard(&self.text_index_folder(&project)?)?;
+        let text_index = self.text_index_folder(&project)?;
+        TextIndex::discard(&text_index)?;
+        remove_companions(&text_index);
+        Background::new(&self.settings, Path::new(&project.root))?.clear();
         Ok(project)
     }
 
     pub(super) fn text_index_folder(&self, project: &Project) -> Result<PathBuf> {
         Ok(self.settings.private_folder("text")?.join(blake3::hash(project.token.as_bytes()).to_hex().split_at(32).0))
+    }
+}
+
+/// Removes the locks and logs that differ from this path only in their extension. One that stays does no harm.
+pub(super) fn remove_companions(stem: &Path) {
+    let neighbours = stem.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    for path in neighbours.map(|entry| entry.path()).filter(|path| path.with_extension("") == stem) {
+        let _ = std::fs::remove_file(path);
     }
 }
 

@@ -63,12 +63,12 @@ impl View<'_> {
 
     /// Every entry point but the roots.
     pub fn declared_entries(&self) -> Result<&[EntryPoint]> {
-        if let Some(entries) = self.declared_entries.get() {
+        if let Some(entries) = self.remembered.declared_entries.get() {
             return Ok(entries);
         }
         let kinds: Vec<EntryKind> = EntryKind::ALL.iter().copied().filter(|&kind| kind != EntryKind::Root).collect();
         let entries = self.snapshot.entry_points(&kinds)?;
-        Ok(self.declared_entries.get_or_init(|| entries))
+        Ok(self.remembered.declared_entries.get_or_init(|| entries))
     }
 
     pub fn handlers<'a>(&self, entries: impl IntoIterator<Item = &'a EntryPoint>) -> Result<Vec<Target>> {

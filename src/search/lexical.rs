@@ -7,11 +7,11 @@ use tantivy::columnar::Column;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::Postings;
 use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocSet, ReloadPolicy, Searcher, SegmentReader, TERMINATED, Term};
+use tantivy::{DocSet, Searcher, SegmentReader, TERMINATED, Term};
 
 use super::terms::{QueryTerm, weighted_terms};
 use super::text_index::{COLUMNS, Fields};
-use super::{Candidate, Importance, Scope, Tags, TextIndex};
+use super::{Candidate, Importance, LoadedIndex, Scope, Tags};
 use crate::error::Result;
 use crate::model::index::{FileLabel, UnitId, UnitKind};
 use crate::model::stored::FileRecord;
@@ -29,7 +29,7 @@ const WEIGHTS: [(&str, f32); 9] = [
     ("file size", 0.2),
 ];
 /// BM25's k1 and b.
-const CHUNK_SHAPE: (f32, f32) = (1.2, 0.6);
+pub(super) const CHUNK_SHAPE: (f32, f32) = (1.2, 0.6);
 const FILE_SHAPE: (f32, f32) = (3.0, 0.4);
 /// A word of the qualified name counts as this many in the body.
 const TITLE_COUNT: f32 = 2.0;
@@ -105,17 +105,15 @@ struct Scorer<'a> {
     total_length: f32,
 }
 
-impl TextIndex {
+impl LoadedIndex {
     /// Whether any chunk has this word or identifier.
     pub fn holds(&self, word: &str) -> Result<bool> {
-        let searcher = self.index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
         let Some(term) = weighted_terms(word).into_iter().next() else { return Ok(false) };
-        Ok(searcher.doc_freq(&Term::from_field_text(self.fields.body, &term.text))? > 0)
+        Ok(self.searcher.doc_freq(&Term::from_field_text(self.fields.body, &term.text))? > 0)
     }
 
     pub fn search(&self, query: &str, scope: &Scope, importance: &Importance, limit: usize) -> Result<Matches> {
-        let searcher = self.index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
-        let mut scorer = Scorer::new(&searcher, self.fields, scope, self.file_count)?;
+        let mut scorer = Scorer::new(&self.searcher, self.fields, scope, self.file_count)?;
         let mut whole_query = 0.0;
         for (number, term) in weighted_terms(query).iter().enumerate() {
             let mut rarity = None;
@@ -377,12 +375,12 @@ impl Tally {
     }
 }
 
-fn inverse_frequency(count: f32, total: f32) -> f32 {
+pub(super) fn inverse_frequency(count: f32, total: f32) -> f32 {
     (1.0 + ((total - count).max(0.0) + 0.5) / (count + 0.5)).ln()
 }
 
 /// From 0 to 1. `length` is relative to the average.
-fn saturated(count: f32, length: f32, (k1, b): (f32, f32)) -> f32 {
+pub(super) fn saturated(count: f32, length: f32, (k1, b): (f32, f32)) -> f32 {
     count / (count + k1 * (1.0 - b + b * length))
 }
 

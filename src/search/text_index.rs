@@ -100,7 +100,9 @@ impl TextIndex {
 
     fn reusable(folder: &Path) -> Option<(TextIndex, FxHashMap<String, u64>)> {
         let (stamp, held): Manifest = postcard::from_bytes(&fs::read(manifest_path(folder)).ok()?).ok()?;
-        Some((TextIndex::open(folder, &stamp, held.len())?, held))
+        let found = TextIndex::open(folder, &stamp, held.len())?;
+        // A merge would give damaged bytes a new checksum.
+        catching_panic(|| found.index.validate_checksum()).ok()?.ok()?.is_empty().then_some((found, held))
     }
 
     fn with_tokenizer(index: Index, fields: Fields, file_count: usize) -> TextIndex {
@@ -174,7 +176,7 @@ pub(super) fn stem_and_folders(path: &str) -> (&str, &str) {
     }
 }
 
-fn schema() -> (Schema, Fields) {
+pub(super) fn schema() -> (Schema, Fields) {
     let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
     let words = TextOptions::default().set_indexing_options(indexing);
     let mut builder = Schema::builder();
@@ -195,7 +197,7 @@ fn lacking<'f>(files: &'f [FileRecord], held: &FxHashMap<String, u64>) -> impl I
     versions(files).filter(|(file, version)| held.get(&*file.path) != Some(version)).map(|(file, _)| file)
 }
 
-fn stamp(files: &[FileRecord]) -> String {
+pub(super) fn stamp(files: &[FileRecord]) -> String {
     let mut digest = Xxh3::new();
     for (file, version) in versions(files) {
         digest.update(file.path.as_bytes());

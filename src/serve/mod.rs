@@ -24,7 +24,7 @@ const MAX_CONCURRENT_CALLS: usize = 8;
 #[derive(Clone)]
 struct Server {
     projects: Vec<PathBuf>,
-    engine: Arc<OnceLock<Engine>>,
+    engine: Arc<OnceLock<Arc<Engine>>>,
 }
 
 /// Serves until the input closes.
@@ -52,7 +52,7 @@ impl Server {
         let engine = match self.engine.get() {
             Some(engine) => engine,
             None => {
-                let engine = Engine::new()?;
+                let engine = Engine::watching()?;
                 self.engine.get_or_init(|| engine)
             }
         };

@@ -3,11 +3,15 @@
 mod choices;
 mod decode;
 pub mod diff;
+mod ignores;
 mod keys;
 pub mod manifests;
 mod root;
+mod stamps;
 mod walk;
+mod watch;
 
 pub use decode::read;
 pub use root::project_root;
 pub use walk::{FoundFile, walk};
+pub use watch::Watch;

@@ -1,16 +1,20 @@
-//! Finds the files of a project without reading them.
+//! Finds the files of a project without reading them. It lists each folder once, and looks up only
+//! the files that count.
 
-use std::fs::{self, Metadata};
-use std::path::Path;
-use std::sync::mpsc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::ffi::OsString;
+use std::fs::{self, DirEntry, FileType};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::choices::Choices;
+use super::ignores::{self, Ignores};
+use super::stamps::{Probe, stamp};
 use crate::error::{Error, Result};
 use crate::model::Dialect;
+use crate::system;
 
 #[derive(Clone, Debug)]
 pub struct FoundFile {
@@ -23,144 +27,190 @@ pub struct FoundFile {
     pub stamp: Option<i64>,
 }
 
+#[derive(Default)]
+pub(super) struct Survey {
+    pub files: Vec<FoundFile>,
+    /// All that the walk depended on, apart from the entries of the folders that it read.
+    pub probes: Vec<Probe>,
+}
+
 const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "project.assets.json"];
 const SECRET_FILES: &[&str] = &["secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", "credentials.json"];
 
+struct Walk<'a> {
+    root: &'a Path,
+    device: i64,
+    max_file_bytes: u64,
+    choices: Choices,
+    before_reading: &'a (dyn Fn(&Path) + Sync),
+    survey: Mutex<Survey>,
+}
+
+struct Entry {
+    name: OsString,
+    kind: FileType,
+    listed: DirEntry,
+}
+
 /// The project's files, sorted by path.
 pub fn walk(root: &Path, max_file_bytes: u64) -> Result<Vec<FoundFile>> {
-    fs::read_dir(root).map_err(Error::at(root))?;
-    let choices = Choices::read(root)?;
-    // Outside a repository, or in one that holds a whole home, the .gitignore files above are not about this project.
-    let home = std::env::home_dir();
-    let in_repository = root
-        .ancestors()
-        .take_while(|folder| Some(*folder) != home.as_deref())
-        .any(|folder| folder.join(".git").exists());
-    let mut builder = WalkBuilder::new(root);
-    builder.require_git(in_repository).parents(in_repository).git_global(false).follow_links(false);
-    builder.filter_entry(move |entry| {
-        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-        choices.allows(entry.path(), is_folder) && !(is_folder && holds_no_source(entry.path()))
-    });
+    Ok(survey(root, max_file_bytes, &|_| {})?.files)
+}
 
-    let (sender, receiver) = mpsc::channel();
-    builder.build_parallel().run(|| {
-        let sender = sender.clone();
-        Box::new(move |entry| {
-            let found = match entry {
-                Ok(entry) => examine(root, &entry, max_file_bytes),
-                Err(error) => unreadable(root, &error),
-            };
-            if let Some(found) = found {
-                // The receiver outlives the walk.
-                let _ = sender.send(found);
+/// As [`walk`]. `before_reading` is told of each folder.
+pub(super) fn survey(root: &Path, max_file_bytes: u64, before_reading: &(dyn Fn(&Path) + Sync)) -> Result<Survey> {
+    let mut probes = vec![Probe::of(root.to_owned())];
+    before_reading(root);
+    let entries = entries(root).map_err(Error::at(root))?;
+    let [device, _] = system::identity(&root.metadata().map_err(Error::at(root))?);
+    let (choices, ignores) = (Choices::read(root)?, Ignores::above(root, &mut probes));
+    let survey = Mutex::new(Survey { files: Vec::new(), probes });
+    let walk = Walk { root, device, max_file_bytes, choices, before_reading, survey };
+    rayon::scope(|scope| walk.take_in(scope, root, "", &entries, Arc::new(ignores)));
+    let mut survey = walk.survey.into_inner().unwrap_or_else(PoisonError::into_inner);
+    survey.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    survey.files.dedup_by(|a, b| a.path == b.path);
+    Ok(survey)
+}
+
+impl Walk<'_> {
+    fn enter<'s>(&'s self, scope: &rayon::Scope<'s>, folder: PathBuf, path: String, ignores: Arc<Ignores>) {
+        (self.before_reading)(&folder);
+        match entries(&folder) {
+            Ok(entries) if holds_no_source(&folder, &entries) => {}
+            Ok(entries) => self.take_in(scope, &folder, &format!("{path}/"), &entries, ignores),
+            Err(error) => {
+                self.keep(Survey { files: Vec::from_iter(unreadable(path, &error)), probes: Vec::new() });
             }
-            WalkState::Continue
+        }
+    }
+
+    fn take_in<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        folder: &Path,
+        prefix: &str,
+        entries: &[Entry],
+        mut ignores: Arc<Ignores>,
+    ) {
+        let mut found = Survey::default();
+        if holds(entries, &ignores::FILE_NAMES) {
+            ignores = Arc::new(ignores.entering(folder, |name| holds(entries, &[name]), &mut found.probes));
+        }
+        for entry in entries {
+            let (name, is_folder) = (entry.name.to_string_lossy(), entry.kind.is_dir());
+            if !is_folder && !entry.kind.is_symlink() && Dialect::of_path(&name).is_none() {
+                continue;
+            }
+            let place = folder.join(&entry.name);
+            if ignores.leave_out(&place, &name, is_folder) || !self.choices.allows(&place, is_folder) {
+                continue;
+            }
+            let path = [prefix, &name].concat();
+            if !is_folder {
+                found.files.extend(self.examine(entry, place, path, &mut found.probes));
+            } else if !is_output(&name, entries) {
+                let ignores = ignores.clone();
+                scope.spawn(move |scope| self.enter(scope, place, path, ignores));
+            }
+        }
+        self.keep(found);
+    }
+
+    fn keep(&self, found: Survey) {
+        let mut survey = self.survey.lock().unwrap_or_else(PoisonError::into_inner);
+        survey.files.extend(found.files);
+        survey.probes.extend(found.probes);
+    }
+
+    fn examine(&self, entry: &Entry, place: PathBuf, path: String, probes: &mut Vec<Probe>) -> Option<FoundFile> {
+        if entry.kind.is_symlink() {
+            // What a link reaches inside the project is indexed under its own name.
+            let target = dunce::canonicalize(place).ok().filter(|target| !target.starts_with(self.root))?;
+            let matters = target.is_dir() || Dialect::of_path(&path).is_some();
+            return matters.then(|| refused(path, "it is a link that leaves the project".to_owned()));
+        }
+        let dialect = Dialect::of_path(&path)?;
+        let name = entry.name.to_string_lossy().to_ascii_lowercase();
+        if LOCK_FILES.contains(&name.as_str()) {
+            return None;
+        }
+        if SECRET_FILES.contains(&name.as_str()) || (dialect.family().is_none() && name.contains(".env.")) {
+            return Some(refused(path, "its name says that it holds secrets".to_owned()));
+        }
+        if place.to_str().is_none() {
+            return Some(refused(path, "its name is not Unicode".to_owned()));
+        }
+        if !entry.kind.is_file() {
+            return Some(refused(path, "it is not a regular file".to_owned()));
+        }
+        let metadata = match entry.listed.metadata() {
+            Ok(metadata) => metadata,
+            Err(error) => return unreadable(path, &error),
+        };
+        let stamp = stamp(&metadata);
+        // A hard link or a mounted file can be written under another name, unheard in this folder.
+        if system::has_several_names(&metadata) || system::identity(&metadata)[0] != self.device {
+            probes.push(Probe::of_file(place, stamp));
+        }
+        Some(match self.max_file_bytes {
+            most if metadata.len() > most => {
+                refused(path, format!("it is larger than {most} bytes (CALLWEAVE_MAX_FILE_BYTES)"))
+            }
+            _ => FoundFile { path, dialect: Ok(dialect), bytes: metadata.len(), stamp },
         })
-    });
-    drop(sender);
-    let mut files: Vec<FoundFile> = receiver.into_iter().collect();
-    files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    files.dedup_by(|a, b| a.path == b.path);
-    Ok(files)
+    }
 }
 
-fn examine(root: &Path, entry: &DirEntry, max_file_bytes: u64) -> Option<FoundFile> {
-    let kind = entry.file_type().filter(|kind| !kind.is_dir())?;
-    let path = relative(root, entry.path())?;
-    if kind.is_symlink() {
-        // What a link reaches inside the project is indexed under its own name.
-        let target = dunce::canonicalize(entry.path()).ok().filter(|target| !target.starts_with(root))?;
-        let matters = target.is_dir() || Dialect::of_path(&path).is_some();
-        return matters.then(|| refused(path, "it is a link that leaves the project".to_owned()));
+fn entries(folder: &Path) -> io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for listed in fs::read_dir(folder)? {
+        let listed = listed?;
+        // It has no type if it has just been deleted.
+        entries.extend(listed.file_type().ok().map(|kind| Entry { name: listed.file_name(), kind, listed }));
     }
-    let dialect = Dialect::of_path(&path)?;
-    let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
-    if LOCK_FILES.contains(&name.as_str()) {
-        return None;
-    }
-    if SECRET_FILES.contains(&name.as_str()) || (dialect.family().is_none() && name.contains(".env.")) {
-        return Some(refused(path, "its name says that it holds secrets".to_owned()));
-    }
-    if entry.path().to_str().is_none() {
-        return Some(refused(path, "its name is not Unicode".to_owned()));
-    }
-    if !kind.is_file() {
-        return Some(refused(path, "it is not a regular file".to_owned()));
-    }
-    Some(match entry.metadata() {
-        Ok(metadata) if metadata.len() > max_file_bytes => {
-            refused(path, format!("it is larger than {max_file_bytes} bytes (CALLWEAVE_MAX_FILE_BYTES)"))
-        }
-        Ok(metadata) => FoundFile { path, dialect: Ok(dialect), bytes: metadata.len(), stamp: stamp(&metadata) },
-        Err(error) => refused(path, format!("it cannot be read: {}", error.io_error()?.kind())),
-    })
+    Ok(entries)
 }
 
-fn unreadable(root: &Path, error: &ignore::Error) -> Option<FoundFile> {
-    match error {
-        ignore::Error::WithDepth { err, .. } => unreadable(root, err),
-        ignore::Error::WithPath { path, err } => {
-            Some(refused(relative(root, path)?, format!("it cannot be read: {}", err.io_error()?.kind())))
-        }
-        _ => None,
-    }
+fn holds(entries: &[Entry], names: &[&str]) -> bool {
+    entries.iter().any(|entry| names.iter().any(|name| entry.name == **name))
+}
+
+/// `None` for what was deleted during the walk.
+fn unreadable(path: String, error: &io::Error) -> Option<FoundFile> {
+    (error.kind() != io::ErrorKind::NotFound).then(|| refused(path, format!("it cannot be read: {}", error.kind())))
 }
 
 fn refused(path: String, reason: String) -> FoundFile {
     FoundFile { path, bytes: 0, stamp: Some(xxh3_64(reason.as_bytes()) as i64), dialect: Err(reason) }
 }
 
-fn relative(root: &Path, path: &Path) -> Option<String> {
-    let path = path.strip_prefix(root).ok()?.to_string_lossy();
-    Some(if cfg!(windows) { path.replace('\\', "/") } else { path.into_owned() })
-}
-
-fn stamp(metadata: &Metadata) -> Option<i64> {
-    let modified = metadata.modified().ok()?;
-    let since_epoch = modified.duration_since(UNIX_EPOCH).unwrap_or_default();
-    // A second write within one tick of the file system's clock would leave the times as they are.
-    let tick = Duration::from_millis(if since_epoch.subsec_nanos() == 0 { 2000 } else { 20 });
-    if SystemTime::now().duration_since(modified).is_ok_and(|age| age < tick) {
-        return None;
-    }
-    let [first, second, third] = crate::system::change_marks(metadata);
-    let marks = [metadata.len() as i64, since_epoch.as_nanos() as i64, first, second, third];
-    Some(xxh3_64(marks.map(i64::to_le_bytes).as_flattened()) as i64)
-}
-
-/// Whether a folder holds installed packages, build output or another checkout. Names such as
-/// `build` and `bin` are also given to source folders, so these need evidence.
-fn holds_no_source(folder: &Path) -> bool {
-    let holds = |name: &str| folder.join(name).exists();
-    let beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
-    let is_output = match folder.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
+/// Whether a folder's name and neighbours show it to be installed packages or build output. Names
+/// such as `build` and `bin` are also given to source folders, so these need evidence.
+fn is_output(name: &str, neighbours: &[Entry]) -> bool {
+    match name {
         "node_modules" | "bower_components" | "__pycache__" | "site-packages" => true,
-        "target" => beside(&["pom.xml", "Cargo.toml", "build.sbt"]),
+        "target" => holds(neighbours, &["pom.xml", "Cargo.toml", "build.sbt"]),
+        "build" => holds(neighbours, &["build.gradle", "build.gradle.kts"]),
+        "dist" => holds(neighbours, &["package.json", "setup.py", "pyproject.toml"]),
+        "bin" | "obj" => neighbours.iter().any(|entry| entry.name.as_encoded_bytes().ends_with(b".csproj")),
+        _ => false,
+    }
+}
+
+/// Whether a folder's own entries show it to be that, or another checkout.
+fn holds_no_source(folder: &Path, entries: &[Entry]) -> bool {
+    let is_beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
+    let is_output = match folder.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
         "build" => {
-            beside(&["build.gradle", "build.gradle.kts"])
-                || (holds("lib") && beside(&["setup.py", "pyproject.toml"]))
-                || holds("asset-manifest.json")
+            holds(entries, &["asset-manifest.json"])
+                || (holds(entries, &["lib"]) && is_beside(&["setup.py", "pyproject.toml"]))
         }
-        "dist" => beside(&["package.json", "setup.py", "pyproject.toml"]),
-        "coverage" => holds("lcov.info") || holds("lcov-report"),
-        "bin" | "obj" => is_beside_dotnet_project(folder),
+        "coverage" => holds(entries, &["lcov.info", "lcov-report"]),
         _ => false,
     };
     is_output
-        || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"].into_iter().any(holds)
-        || is_worktree(folder)
-}
-
-fn is_beside_dotnet_project(folder: &Path) -> bool {
-    let siblings = folder.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
-    siblings.map(|entry| entry.path()).any(|path| path.extension().is_some_and(|extension| extension == "csproj"))
-}
-
-/// A worktree is a second copy of the code. A submodule also has a `.git` file, and is part of the project.
-fn is_worktree(folder: &Path) -> bool {
-    let marker = folder.join(".git");
-    marker.is_file()
-        && fs::read_to_string(marker).is_ok_and(|text| text.contains("/worktrees/") && !text.contains("/modules/"))
+        || holds(entries, &["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt"])
+        || (holds(entries, &[".git"]) && ignores::is_worktree(folder))
 }

@@ -92,7 +92,7 @@ impl Store {
     /// A connection that works. If the private server has died, this starts it again.
     fn session(&self) -> Result<Session<'_>> {
         while let Some(mut connection) = self.idle.lock().ok().and_then(|mut idle| idle.pop()) {
-            if block_on(connection.ping()).is_ok() {
+            if schema::is_as_prepared(&mut connection) {
                 return Ok(Session::new(self, connection));
             }
         }

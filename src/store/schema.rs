@@ -22,7 +22,7 @@ pub fn prepare(connection: &mut PgConnection) -> Result<()> {
         Err(error) => return Err(error.into()),
     };
     let found = applied.iter().map(|(version, _)| *version).max().unwrap_or(0);
-    let known = MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0);
+    let known = known_version();
     if found > known {
         return Err(Error::NewerDatabase { found, known });
     }
@@ -36,4 +36,14 @@ pub fn prepare(connection: &mut PgConnection) -> Result<()> {
         block_on(MIGRATOR.run(connection)).map_err(|error| Error::Migration(error.to_string()))?;
     }
     Ok(())
+}
+
+/// Whether a prepared connection still works, and no newer callweave has changed the tables since.
+pub fn is_as_prepared(connection: &mut PgConnection) -> bool {
+    let found = sqlx::query_scalar::<_, i64>("SELECT version FROM _sqlx_migrations").fetch_all(connection);
+    block_on(found).is_ok_and(|versions| versions.into_iter().max() == Some(known_version()))
+}
+
+fn known_version() -> i64 {
+    MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0)
 }

@@ -134,7 +134,16 @@ impl Definition {
             _ => Format::Text,
         };
         let call = Call { engine, caller, project: project.as_str(), format };
-        let reply = match catching_panic(|| (self.run)(given, &call)).map_err(Error::Internal)? {
+        let run = || catching_panic(|| (self.run)(given.clone(), &call)).map_err(Error::Internal);
+        let outcome = match run()? {
+            // A new connection starts the private server again. What stores something may have been stored.
+            Err(Error::Database(cause)) if !self.writes => {
+                tracing::warn!("the database failed, so the call is repeated: {cause}");
+                run()?
+            }
+            outcome => outcome,
+        };
+        let reply = match outcome {
             Err(progress @ Error::StillIndexing(_)) => {
                 Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }))
             }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::flow::Places;
 use crate::model::index::UnitKind;
 use crate::model::stored::shown_id;
-use crate::search::{Filter, ROLES, Reason, Retriever, SECTION};
+use crate::search::{APPLICATION, Filter, PROJECT, ROLES, Reason, Retriever, SECTION};
 
 const DEFAULT_LIMIT: usize = 10;
 
@@ -26,7 +26,7 @@ pub struct Search {
     /// Only paths that start so.
     path: Option<String>,
     language: Option<String>,
-    /// Such as class, method, route, service, config, sql, document.
+    /// Such as class, method, route, service, config, sql, document, application.
     kind: Option<String>,
     application: Option<String>,
     /// Favour code close to these targets.
@@ -85,8 +85,9 @@ impl Tool for Search {
             Reply::from(&view, head, json!({ "intent": intent.word(), "matching_lines": total, "hits": records }));
         let mut places = Places::default();
         for hit in &hits {
-            let unit = hit.unit.as_ref().filter(|unit| unit.kind != UnitKind::Module);
-            let name = unit.map(|unit| format!("  {} {}", unit.kind.word(), unit.qualified_name)).unwrap_or_default();
+            let (kind, name) = kind_and_name(hit);
+            let name = name.filter(|_| kind != UnitKind::Module.word());
+            let name = name.map(|name| format!("  {kind} {name}")).unwrap_or_default();
             let mut lines = vec![format!("{}{name}", places.at(&hit.file, &[hit.line])), hit.snippet.clone()];
             lines.extend(hit.reasons.iter().filter(|_| self.explain).map(explanation));
             reply.lines.push(lines.join("\n  ").trim_end().to_owned());
@@ -98,6 +99,14 @@ impl Tool for Search {
             reply.note_source();
         }
         Ok(reply)
+    }
+}
+
+fn kind_and_name(hit: &Hit) -> (&'static str, Option<&str>) {
+    match (&hit.whole, &hit.unit) {
+        (Some((kind, name)), _) => (kind, Some(name)),
+        (None, Some(unit)) => (unit.kind.word(), Some(&unit.qualified_name)),
+        (None, None) => (SECTION, None),
     }
 }
 
@@ -115,8 +124,12 @@ fn check(view: &View, filter: &Filter) -> Result<()> {
         let advice = format!("Its languages are {}.", Vec::from_iter(languages).join(", "));
         return Err(Error::argument(format!("The project has no `{language}` files."), advice));
     }
-    let kinds: Vec<&str> =
-        UnitKind::ALL.iter().map(|kind| kind.word()).chain([SECTION]).chain(ROLES.iter().copied()).collect();
+    let kinds: Vec<&str> = UnitKind::ALL
+        .iter()
+        .map(|kind| kind.word())
+        .chain([SECTION, APPLICATION, PROJECT])
+        .chain(ROLES.iter().copied())
+        .collect();
     if let Some(kind) = filter.kind.filter(|kind| !kinds.contains(kind)) {
         return Err(Error::argument(
             format!("There is no kind `{kind}`."),
@@ -133,11 +146,11 @@ fn check(view: &View, filter: &Filter) -> Result<()> {
 }
 
 fn hit_json(hit: &Hit, explain: bool) -> Value {
-    let unit = hit.unit.as_ref();
+    let (unit, (kind, name)) = (hit.unit.as_ref(), kind_and_name(hit));
     let mut json = json!({
         "file": hit.file, "line": hit.line, "start_line": hit.first_line, "end_line": hit.last_line,
-        "id": unit.map(|unit| shown_id(unit.id)), "qualified_name": unit.map(|unit| &unit.qualified_name),
-        "kind": unit.map_or(SECTION, |unit| unit.kind.word()), "snippet": hit.snippet, "score": hit.score,
+        "id": unit.map(|unit| shown_id(unit.id)), "qualified_name": name,
+        "kind": kind, "snippet": hit.snippet, "score": hit.score,
         "role": hit.role,
     });
     if explain {

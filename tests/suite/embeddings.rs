@@ -38,7 +38,7 @@ fn model_folder(config: &Value) -> PathBuf {
 }
 
 /// It knows two pairs of synonyms.
-fn static_model() -> PathBuf {
+pub fn static_model() -> PathBuf {
     let folder = model_folder(&json!({}));
     let table = Tensor::new(&[[0.0_f32, 0.0], [1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]], &Device::Cpu).unwrap();
     table.save_safetensors("embeddings", folder.join("model.safetensors")).unwrap();

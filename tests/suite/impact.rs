@@ -1,10 +1,8 @@
 //! What a unit, a diff or a table bears on.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{Project, assert_has, assert_lacks, failed, succeeded};
+use crate::support::{Project, assert_has, assert_lacks, failed};
 
 tests![
     a_unit_gives_entry_points_paths_and_tests_apart,
@@ -21,16 +19,8 @@ tests![
 
 const SERVICE: &str = "src/main/java/library/loans/DefaultLoanService.java";
 
-fn git(project: &Project, arguments: &[&str]) -> String {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
-    succeeded(git.current_dir(&project.root).env("GIT_CONFIG_GLOBAL", "/dev/null").output().unwrap())
-}
-
 fn committed(project: Project) -> Project {
-    for arguments in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "first"]] {
-        git(&project, arguments);
-    }
+    project.commit_all();
     project
 }
 
@@ -91,8 +81,8 @@ fn the_working_tree_is_the_default() {
     assert_eq!(handlers(&impact), ["giveBack"]);
     assert_has(&impact["changed"].to_string(), "Extra.f");
 
-    git(&project, &["add", "."]);
-    git(&project, &["commit", "-qm", "second"]);
+    project.git(&["add", "."]);
+    project.git(&["commit", "-qm", "second"]);
     assert_has(&project.run(&["impact"]), "No line differs");
     assert_eq!(project.json(&["impact", "--base", "HEAD~1"])["entry_points"], impact["entry_points"]);
 }
@@ -111,9 +101,9 @@ fn a_removed_line_belongs_to_its_old_function() {
 fn a_diff_may_be_applied_or_not() {
     let project = committed(Project::library());
     project.edit(SERVICE, ">= MAX_OPEN_LOANS", "> MAX_OPEN_LOANS");
-    let diff = git(&project, &["diff"]);
+    let diff = project.git(&["diff"]);
     assert_eq!(handlers(&project.json(&["impact", "--diff", &diff])), ["borrow"]);
-    git(&project, &["checkout", "-q", "."]);
+    project.git(&["checkout", "-q", "."]);
     assert_eq!(handlers(&project.json(&["impact", "--diff", &diff])), ["borrow"]);
     project.edit(SERVICE, ">= MAX_OPEN_LOANS", "== MAX_OPEN_LOANS");
     assert_has(&project.run(&["impact", "--diff", &diff]), "the diff does not fit its text");
@@ -137,7 +127,7 @@ fn stored_rules_that_cite_the_code_are_named() {
 fn git_runs_none_of_the_projects_programs() {
     let project = committed(Project::new(&[("a.py", "def f(): pass\n"), (".gitattributes", "* filter=x diff=x\n")]));
     for key in ["filter.x.clean", "diff.x.textconv", "diff.external", "core.fsmonitor"] {
-        git(&project, &["config", key, "touch ran; cat"]);
+        project.git(&["config", key, "touch ran; cat"]);
     }
     project.edit("a.py", "pass", "return 1");
     assert_has(&project.run(&["impact"]), "a.py: f");

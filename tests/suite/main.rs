@@ -22,8 +22,11 @@ mod control_flow;
 mod database;
 mod dossiers;
 mod embeddings;
+mod faults;
 mod files;
 mod flows;
+mod folders;
+mod freshness;
 mod impact;
 mod jobs;
 mod layering;
@@ -52,8 +55,11 @@ fn main() -> ExitCode {
         database::trials,
         dossiers::trials,
         embeddings::trials,
+        faults::trials,
         files::trials,
         flows::trials,
+        folders::trials,
+        freshness::trials,
         impact::trials,
         jobs::trials,
         layering::trials,

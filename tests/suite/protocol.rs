@@ -31,7 +31,7 @@ impl Client {
         client
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
@@ -39,7 +39,7 @@ impl Client {
         self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();
-        serde_json::from_str::<Value>(&line).unwrap()["result"].take()
+        message(&line)["result"].take()
     }
 
     /// The text, and whether it is an error.
@@ -48,11 +48,29 @@ impl Client {
         (result["content"][0]["text"].as_str().unwrap().to_owned(), result["isError"] == true)
     }
 
+    /// The text of a call that must succeed.
+    #[track_caller]
+    pub fn ask(&mut self, tool: &str, arguments: Value) -> String {
+        let (text, is_error) = self.call(tool, arguments);
+        assert!(!is_error, "{text}");
+        text
+    }
+
     /// The server must exit when its input closes.
     pub fn close(mut self) {
         drop(self.server.stdin.take());
+        for line in self.replies.lines() {
+            message(&line.unwrap());
+        }
         assert!(self.server.wait().unwrap().success());
     }
+}
+
+/// Every line that a server prints must be one.
+fn message(line: &str) -> Value {
+    let message: Value = serde_json::from_str(line).unwrap_or_else(|_| panic!("this is not protocol: {line}"));
+    assert_eq!(message["jsonrpc"], "2.0", "{line}");
+    message
 }
 
 fn the_handshake_touches_nothing_and_the_schemas_are_flat() {

@@ -150,7 +150,7 @@ pub fn application(routes: usize) -> Project {
 
 /// The limit is there only so that a fault does not hang the run.
 #[track_caller]
-pub fn wait_until(is_so: impl Fn() -> bool) {
+pub fn wait_until(mut is_so: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_so() {
         assert!(start.elapsed() < Duration::from_secs(180), "it never came to pass");

@@ -15,6 +15,7 @@ tests![
     the_wording_of_a_query_decides_what_comes_first,
     roles_and_kinds_of_document_are_filters,
     an_application_is_a_filter,
+    projects_and_applications_are_found_only_by_their_kinds,
     ranking_prefers_source_and_what_is_used_and_explains_itself,
     the_text_index_follows_edits_and_survives_damage
 ];
@@ -136,6 +137,29 @@ fn an_application_is_a_filter() {
     let found = hits(&project, &["greet", "--application", entry["application"].as_str().unwrap()], "file");
     assert_eq!(found, ["b/main.go", "b/main.go"]);
     assert_has(&project.refusal("search", json!({ "query": "greet", "application": "c" })), "Its applications are");
+}
+
+fn projects_and_applications_are_found_only_by_their_kinds() {
+    let program = |route: &str| {
+        format!(
+            "package main\nimport \"net/http\"\nfunc main() {{ http.HandleFunc(\"{route}\", show) }}\nfunc show() {{}}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("README.md", "# Shop\nIt sells teapots.\n"),
+        ("a/go.mod", "module a"),
+        ("a/main.go", &program("/invoices")),
+        ("b/go.mod", "module b"),
+        ("b/main.go", &program("/parcels")),
+    ]);
+    assert_eq!(hits(&project, &["tracking a parcel", "--kind", "application"], "file"), ["b/main.go"]);
+    assert_eq!(hits(&project, &["applications", "--kind", "application"], "kind"), ["application"; 2]);
+    assert_eq!(hits(&project, &["applications", "--kind", "application", "--path", "a"], "file"), ["a/main.go"]);
+    for query in ["teapot", "invoice"] {
+        assert_has(&project.run(&["search", query, "--kind", "project"]), "README.md:1  project project");
+    }
+    assert!(hits(&project, &["weather", "--kind", "project"], "kind").is_empty());
+    assert_eq!(hits(&project, &["project application teapots"], "kind"), ["section"]);
 }
 
 fn ranking_prefers_source_and_what_is_used_and_explains_itself() {

@@ -1,8 +1,9 @@
 //! Projects in temporary folders, and the binary run on them.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -19,6 +20,12 @@ pub struct Home {
 pub struct Project {
     pub root: PathBuf,
     pub home: Arc<Home>,
+}
+
+/// A lock that lets calls read, and stops every generation just before its commit. It ends when it is dropped.
+pub struct HeldPublishing<'h> {
+    home: &'h Home,
+    psql: Child,
 }
 
 pub fn repository() -> &'static Path {
@@ -98,9 +105,44 @@ impl Home {
         status.lines().find_map(|line| line.strip_prefix("URL: ")).unwrap().to_owned()
     }
 
-    pub fn sql(&self, statement: &str) -> String {
+    fn psql(&self) -> Command {
         let mut psql = Command::new(downloads().join("postgresql-18/bin/psql"));
-        succeeded(psql.args([&self.url(), "-XAt", "-c", statement]).output().unwrap()).trim().to_owned()
+        psql.args([&self.url(), "-XAt"]);
+        psql
+    }
+
+    pub fn sql(&self, statement: &str) -> String {
+        succeeded(self.psql().args(["-c", statement]).output().unwrap()).trim().to_owned()
+    }
+
+    /// Of every table, by name.
+    pub fn row_counts(&self) -> Vec<(String, usize)> {
+        let counts = self.sql(&self.sql(
+            "SELECT string_agg(format('SELECT %L, count(*) FROM %I', tablename, tablename), ' UNION ') || ' ORDER BY 1'
+             FROM pg_tables WHERE schemaname = 'public'",
+        ));
+        let counts = counts.lines().map(|line| line.split_once('|').unwrap());
+        counts.map(|(table, rows)| (table.to_owned(), rows.parse().unwrap())).collect()
+    }
+
+    pub fn hold_up_publishing(&self) -> HeldPublishing<'_> {
+        let mut psql = self.psql().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        writeln!(psql.stdin.as_mut().unwrap(), "BEGIN; LOCK TABLE projects IN SHARE MODE;").unwrap();
+        assert!(BufReader::new(psql.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap() == "LOCK TABLE"));
+        HeldPublishing { home: self, psql }
+    }
+}
+
+impl HeldPublishing<'_> {
+    pub fn is_waited_for(&self) -> bool {
+        self.home.sql("SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = 'relation'") != "0"
+    }
+}
+
+impl Drop for HeldPublishing<'_> {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        let _ = self.psql.wait();
     }
 }
 
@@ -144,6 +186,25 @@ impl Project {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, bytes).unwrap();
+    }
+
+    /// Writes a file aside and renames it, so that no reader sees half of it.
+    pub fn replace(&self, path: &str, text: &str) {
+        self.write(&format!("{path}~"), text);
+        fs::rename(self.root.join(format!("{path}~")), self.root.join(path)).unwrap();
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments);
+        succeeded(git.current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null").output().unwrap())
+    }
+
+    /// It makes the repository if there is none.
+    pub fn commit_all(&self) {
+        for arguments in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "all"]] {
+            self.git(arguments);
+        }
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

@@ -1,6 +1,7 @@
 //! Search: asks the retrievers that suit a query, fuses their answers, and makes hits of them.
 
 mod names;
+mod overviews;
 mod text;
 mod vectors;
 
@@ -15,7 +16,8 @@ use crate::error::{Error, Result};
 use crate::model::index::{EntryKind, UnitId, UnitKind};
 use crate::model::stored::PlacedUnit;
 use crate::search::{
-    Candidate, CodeTokenizer, Filter, Fused, Intent, Ranking, Reason, Retriever, Scope, Tags, fuse, query_terms,
+    APPLICATION, Candidate, CodeTokenizer, Filter, Fused, Intent, PROJECT, Ranking, Reason, Retriever, Scope, Tags,
+    fuse, query_terms,
 };
 
 /// Without a path filter, one file may take only this many places, so that hits show the breadth.
@@ -58,6 +60,8 @@ pub struct Found {
 pub struct Hit {
     pub file: String,
     pub unit: Option<PlacedUnit>,
+    /// The kind and name of a hit that is a whole project or application.
+    pub whole: Option<(&'static str, String)>,
     pub role: Option<&'static str>,
     pub first_line: u32,
     pub last_line: u32,
@@ -79,6 +83,14 @@ impl View<'_> {
             _ => None,
         };
         let mut found = Found { intent: Intent::of(query), hits: Vec::new(), total: None, notes: Vec::new() };
+        if let Some(kind) = [PROJECT, APPLICATION].into_iter().find(|&kind| request.filter.kind == Some(kind)) {
+            if request.retriever.is_some_and(|retriever| retriever != Retriever::Lexical) {
+                return Err(Error::argument(format!("Only words find the kind `{kind}`."), "Leave out `retriever`."));
+            }
+            found.hits = self.overview_hits(kind, query, &scope)?;
+            found.hits.truncate(request.limit);
+            return Ok(found);
+        }
         let mut fused = match pattern {
             Some(pattern) => {
                 let (lines, total) = self.scan(&pattern, &scope, request.limit)?;
@@ -246,6 +258,7 @@ impl View<'_> {
             hits.push(Hit {
                 file: candidate.file.to_string(),
                 unit: unit.cloned(),
+                whole: None,
                 role: scope.role(candidate.unit, Tags::of(record, unit)),
                 first_line,
                 last_line,

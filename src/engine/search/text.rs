@@ -8,12 +8,14 @@ use rustc_hash::FxHashMap;
 
 use crate::engine::background::Background;
 use crate::engine::{Caller, View};
-use crate::error::{Error, Result, catching_panic};
+use crate::error::{Error, Result};
 use crate::model::index::UnitKind;
 use crate::model::stored::PlacedUnit;
-use crate::search::{Candidate, Matches, Scope, SourceFile, Tags, TextIndex};
+use crate::search::{Candidate, LoadedIndex, Matches, Scope, SourceFile, Tags, TextIndex, Unloadable};
 
 const BATCH_FILES: usize = 256;
+/// Processes that read other generations take the text index to theirs.
+const MAX_LOADING_ATTEMPTS: usize = 10;
 
 impl View<'_> {
     /// The text index of this generation, made or updated first if need be.
@@ -25,7 +27,7 @@ impl View<'_> {
         let (bytes, root) = (TextIndex::bytes_behind(&folder, files), Path::new(&self.project().root));
         if let Some(deadline) = self.deadline.filter(|_| !self.engine.is_quick(bytes) && root.is_dir()) {
             let background = Background::new(&self.engine.settings, root)?;
-            if background.run_until(deadline, false)?.is_none() {
+            if !background.finish_until(deadline)? {
                 return Err(Error::StillIndexing(background.progress()));
             }
         }
@@ -48,21 +50,34 @@ impl View<'_> {
         Ok(texts.map(|(&path, text)| SourceFile { text, units: units.remove(path).unwrap_or_default() }).collect())
     }
 
-    pub(super) fn matches(&self, caller: &Caller, query: &str, scope: &Scope, limit: usize) -> Result<Matches> {
-        let (index, importance) = (self.text_index(caller)?, self.snapshot.importance()?);
-        if let Ok(Ok(matches)) = catching_panic(|| index.search(query, scope, importance, limit)) {
-            return Ok(matches);
+    /// It is read once for each generation.
+    pub(in crate::engine) fn loaded_text_index(&self, caller: &Caller) -> Result<&LoadedIndex> {
+        if let Some(loaded) = self.remembered.text_index.get() {
+            return Ok(loaded);
         }
-        tracing::warn!("the text index is damaged, and is made again");
-        drop(index);
-        TextIndex::discard(&self.engine.text_index_folder(self.project())?)?;
-        self.text_index(caller)?.search(query, scope, importance, limit)
+        let folder = self.engine.text_index_folder(self.project())?;
+        for _ in 0..MAX_LOADING_ATTEMPTS {
+            match LoadedIndex::read(&folder, &self.snapshot.catalog.files) {
+                Ok(loaded) => return Ok(self.remembered.text_index.get_or_init(|| loaded)),
+                Err(Unloadable::NotCurrent) => {}
+                Err(Unloadable::Damaged) => {
+                    tracing::warn!("the text index is damaged, and is made again");
+                    TextIndex::discard(&folder)?;
+                }
+            }
+            self.text_index(caller)?;
+        }
+        Err(Error::StillIndexing("other processes keep changing the text index".to_owned()))
     }
 
+    pub(super) fn matches(&self, caller: &Caller, query: &str, scope: &Scope, limit: usize) -> Result<Matches> {
+        self.loaded_text_index(caller)?.search(query, scope, self.snapshot.importance()?, limit)
+    }
+
+    /// False if the search has not loaded the text index.
     pub(super) fn is_written(&self, name: &str) -> bool {
-        let folder = self.engine.text_index_folder(self.project()).ok();
-        let index = folder.and_then(|folder| TextIndex::open_if_current(&folder, &self.snapshot.catalog.files));
-        index.is_some_and(|index| index.holds(name.rsplit(['.', ':']).next().unwrap_or(name)).unwrap_or(false))
+        let word = name.rsplit(['.', ':']).next().unwrap_or(name);
+        self.remembered.text_index.get().is_some_and(|index| index.holds(word).unwrap_or(false))
     }
 
     /// The first `limit` lines that match, code first and tests last, and how many there are in all.
