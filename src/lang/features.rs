@@ -102,5 +102,7 @@ bitflags::bitflags! {
         const NULLABLE_STRUCTS = 1 << 47;
         /// What is put into a collection later decides its type.
         const LATE_INFERENCE = 1 << 48;
+        /// A type can declare implicit conversions to and from itself.
+        const CONVERSION_OPERATORS = 1 << 49;
     }
 }

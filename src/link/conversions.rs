@@ -122,6 +122,9 @@ impl Resolver<'_> {
         if let Some(rank) = conversions.and_then(|(_, targets)| targets.iter().position(|target| *target == to)) {
             return Some(cost::CONVERSION + rank as u32);
         }
+        if !program.rules(place).has(Features::CONVERSION_OPERATORS) {
+            return None;
+        }
         let is_conversion = |member: Def| {
             program[member].name.contains("implicit") && {
                 let signature = self.signature(member);

@@ -161,6 +161,12 @@ impl<'p> Resolver<'p> {
         hierarchy.ancestors.iter().map(|ancestor| bindings.substitute(ancestor)).collect()
     }
 
+    /// One of the ancestors in the hierarchy of an instance's type, with its type arguments put in.
+    pub(super) fn inherited_as(self, ty: &Ty, ancestor: &Ty) -> Ty {
+        let bindings = ty.def().map(|def| self.instance_bindings(self.hierarchy(def), ty));
+        bindings.unwrap_or_default().substitute(ancestor)
+    }
+
     fn instance_bindings(self, hierarchy: &Hierarchy, ty: &Ty) -> Bindings {
         let mut bindings = Bindings::of(hierarchy.parameters.clone(), ty.parts());
         bindings.set(Ty::This, ty.instance());

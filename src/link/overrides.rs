@@ -249,8 +249,11 @@ impl Resolver<'_> {
         if program[member].parameters.len() != program[base].parameters.len() {
             return false;
         }
-        let mut views = self.ancestors(&own).into_iter().filter(|ancestor| ancestor.def() == program.owner(base));
-        views.any(|view| self.parameters_agree((member, &own), (base, &view)))
+        let mut views = self.hierarchy(ty).ancestors.iter().filter(|ancestor| ancestor.def() == program.owner(base));
+        let has_parameters = !program[member].parameters.is_empty();
+        views.any(|view| {
+            !has_parameters || self.parameters_agree((member, &own), (base, &self.inherited_as(&own, view)))
+        })
     }
 
     /// Whether two members of one hierarchy have the same parameters, the first being the more derived.

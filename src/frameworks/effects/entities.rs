@@ -306,9 +306,9 @@ fn origin(code: &Code, at: Expr) -> Option<Origin> {
     if code.call(source).is_some_and(|call| call.site.targets().iter().all(|&target| !code.has_body(target))) {
         return of_maker(source);
     }
-    let origins = code
-        .solve(|evaluator| Some(if let Value::Made(made, _) = evaluator.value(at) { of_maker(made) } else { None }));
-    origins.first().copied().flatten().filter(|&first| origins.iter().all(|&other| other == Some(first)))
+    let mut origins = code
+        .answers(|evaluator| Some(if let Value::Made(made, _) = evaluator.value(at) { of_maker(made) } else { None }));
+    origins.next().flatten().filter(|&first| origins.all(|other| other == Some(first)))
 }
 
 /// Whether a call gives a new object: a construction, or a generated builder.

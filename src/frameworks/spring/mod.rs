@@ -20,7 +20,7 @@ mod servlets;
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::act::{Act, Around};
 use super::code::Code;
@@ -86,17 +86,23 @@ impl<'a> Spring<'a> {
     }
 }
 
+/// An interface of a library can make a class a listener or a runner.
+fn has_library_base(code: &Code, class: Def) -> bool {
+    let is_telling = |base: &Ty| code.own_class(base).is_none() && code.resolver.simple_name(base) != Some("Object");
+    code.resolver.hierarchy(class).ancestors.iter().any(is_telling)
+}
+
 impl Framework for Spring<'_> {
     fn entries(&self) -> Vec<Entry> {
         let code = self.code;
         let mut entries = Vec::new();
+        let with_annotations = code.defs(Family::Java).filter(|&def| !code.annotations(def).is_empty());
+        let annotated: FxHashSet<Def> =
+            with_annotations.flat_map(|def| [Some(def), code.program.owner(def)]).flatten().collect();
         for class in code.concrete_types(Family::Java) {
-            let is_annotated = code
-                .program
-                .members_of(class)
-                .chain([class])
-                .any(|member| !code.program[member].annotations.is_empty());
-            if !is_annotated && code.program[class].supertypes.is_empty() {
+            if !code.lineage(class).into_iter().any(|owner| annotated.contains(&owner))
+                && !has_library_base(code, class)
+            {
                 continue;
             }
             for application in self.applications_with(class) {

@@ -88,7 +88,7 @@ impl<'a> Code<'a> {
     }
 
     /// As [`Code::solve`], one run at a time.
-    fn answers<T>(&'a self, mut question: impl FnMut(&mut Evaluator<'a>) -> Option<T>) -> impl Iterator<Item = T> {
+    pub fn answers<T>(&'a self, mut question: impl FnMut(&mut Evaluator<'a>) -> Option<T>) -> impl Iterator<Item = T> {
         let (choices, callers) = Default::default();
         let mut evaluator = Evaluator { code: self, choices, is_impossible: false, steps: 0, depth: 0, callers };
         let mut is_exhausted = false;

@@ -11,6 +11,7 @@ pub static RULES: Rules = Rules {
     prelude: &["System", "System/Collections/Generic", "System/Threading/Tasks", "System/Linq"],
     features: Features::MEMBERS_IN_SCOPE
         .union(Features::OVERLOADING)
+        .union(Features::CONVERSION_OPERATORS)
         .union(Features::NESTED_NAMESPACES)
         .union(Features::OPEN_NAMESPACES)
         .union(Features::NULLABLE_PRIMITIVES)

@@ -271,12 +271,9 @@ impl Resolver<'_> {
             Symbol::Namespace(namespace) => self.namespace_member_with(*namespace, name, want, search),
             Symbol::Defs(owners) => {
                 // Only a variant can be imported from an enum, whose traits may be named by this very import.
-                let hierarchy = if program.rules(owners[0]).has(Features::IMPL_BLOCKS) {
-                    Default::default()
-                } else {
-                    self.hierarchy(owners[0])
-                };
-                let owners = std::iter::once(owners[0]).chain(hierarchy.ancestors.iter().filter_map(Ty::def));
+                let inherits = !program.rules(owners[0]).has(Features::IMPL_BLOCKS);
+                let ancestors = if inherits { &self.hierarchy(owners[0]).ancestors[..] } else { &[] };
+                let owners = std::iter::once(owners[0]).chain(ancestors.iter().filter_map(Ty::def));
                 let is_importable = |def: &Def| {
                     let member = &program[*def];
                     want.accepts(member, program.rules(*def))
