@@ -43,7 +43,7 @@ pub fn mutated(text: &str, donor: &str, random: &mut Random) -> String {
             4 => drop(own.splice(at..at, own[run].repeat(1 + random.below(40)))),
             5 => own.insert(at, *random.pick(&odd)),
             6 => empty_next_group(&mut own, at),
-            7 => change_next_string(&mut own, at, *random.pick(&odd), random),
+            7 => change_next_string(&mut own, at, odd[random.below(odd.len())], random),
             // One name for another keeps the syntax, and makes cycles and mismatches for the later stages.
             _ => {
                 let names: Vec<usize> = (0..own.len()).filter(|&index| own[index].starts_with(is_in_name)).collect();

@@ -29,7 +29,6 @@ pub(super) const COLUMNS: [&str; 6] = ["file_key", "file_length", "unit", "tags"
 pub struct TextIndex {
     pub(super) index: Index,
     pub(super) fields: Fields,
-    pub(super) file_count: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +54,7 @@ type Manifest = (String, FxHashMap<String, u64>);
 impl TextIndex {
     /// The index in `folder`, if it is whole and holds exactly these files.
     pub fn open_if_current(folder: &Path, files: &[FileRecord]) -> Option<TextIndex> {
-        TextIndex::open(folder, &stamp(files), files.len())
+        TextIndex::open(folder, &stamp(files))
     }
 
     /// How many bytes of source [`TextIndex::update`] would have to read.
@@ -75,14 +74,14 @@ impl TextIndex {
         }
         if let Some((index, held)) = TextIndex::reusable(folder) {
             match catching_panic(|| index.write(folder, files, &held, load)) {
-                Ok(Ok(())) => return Ok(TextIndex { file_count: files.len(), ..index }),
+                Ok(Ok(())) => return Ok(index),
                 _ => tracing::warn!("the text index could not be updated, and is made again"),
             }
         }
         remove(folder)?;
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
         let (schema, fields) = schema();
-        let index = TextIndex::with_tokenizer(Index::create_in_dir(folder, schema)?, fields, files.len());
+        let index = TextIndex::with_tokenizer(Index::create_in_dir(folder, schema)?, fields);
         index.write(folder, files, &FxHashMap::default(), load)?;
         Ok(index)
     }
@@ -92,22 +91,22 @@ impl TextIndex {
         remove(folder)
     }
 
-    fn open(folder: &Path, stamp: &str, file_count: usize) -> Option<TextIndex> {
+    fn open(folder: &Path, stamp: &str) -> Option<TextIndex> {
         let index = Index::open(MmapDirectory::open(folder).ok()?).ok()?;
         let is_stamped = stamp.starts_with(FORMAT) && index.load_metas().ok()?.payload? == stamp;
-        is_stamped.then(|| TextIndex::with_tokenizer(index, schema().1, file_count))
+        is_stamped.then(|| TextIndex::with_tokenizer(index, schema().1))
     }
 
     fn reusable(folder: &Path) -> Option<(TextIndex, FxHashMap<String, u64>)> {
         let (stamp, held): Manifest = postcard::from_bytes(&fs::read(manifest_path(folder)).ok()?).ok()?;
-        let found = TextIndex::open(folder, &stamp, held.len())?;
+        let found = TextIndex::open(folder, &stamp)?;
         // A merge would give damaged bytes a new checksum.
         catching_panic(|| found.index.validate_checksum()).ok()?.ok()?.is_empty().then_some((found, held))
     }
 
-    fn with_tokenizer(index: Index, fields: Fields, file_count: usize) -> TextIndex {
+    fn with_tokenizer(index: Index, fields: Fields) -> TextIndex {
         index.tokenizers().register(TOKENIZER, CodeTokenizer::default());
-        TextIndex { index, fields, file_count }
+        TextIndex { index, fields }
     }
 
     fn write(

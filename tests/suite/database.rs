@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::Stdio;
-use std::sync::Arc;
 
 use crate::support::{Home, Project, assert_has, assert_lacks, failed, new_folder, succeeded};
 
@@ -20,7 +19,7 @@ const FILES: &[(&str, &str)] = &[("A.java", "class A { void f() {} }")];
 
 fn four_first_starts_at_once_then_stop_and_restart() {
     // The path is too long for a socket, and has characters that need quoting.
-    let home = Arc::new(Home { path: new_folder().join("a user's home, ".repeat(6) + "really") });
+    let home = Home::at(new_folder().join("a user's home, ".repeat(6) + "really"));
     let project = Project::at(home, FILES);
     assert_has(&project.run(&["db", "status"]), "not set up");
     let start =

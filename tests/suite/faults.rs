@@ -42,7 +42,7 @@ fn analysed(home: Arc<Home>) -> Project {
 fn rewrite(project: &Project, version: usize) {
     for module in 0..MODULES {
         let (next, name) = ((module + 1) % MODULES, format!("step_{version}"));
-        let text = format!("import m{next}\n\ndef {name}():\n    # marker{version}x\n    m{next}.{name}()\n");
+        let text = format!("import m{next}\n\ndef {name}():\n    # {}\n    m{next}.{name}()\n", marker(version));
         project.write(&format!("m{module}.py"), text);
     }
 }
@@ -55,8 +55,13 @@ fn stored_steps(project: &Project) -> String {
     )
 }
 
+/// A word without digits, which the names of the modules would share with it.
+fn marker(version: usize) -> String {
+    format!("mark{}x", char::from(b'a' + version as u8))
+}
+
 fn marker_search(version: usize) -> Value {
-    json!({ "query": format!("marker{version}x"), "retriever": "lexical", "limit": 100, "format": "json" })
+    json!({ "query": marker(version), "retriever": "lexical", "limit": 100, "format": "json" })
 }
 
 #[track_caller]

@@ -219,7 +219,7 @@ fn types_that_grow_end() {
 
 fn cycles_of_imports_and_settings_end() {
     let project = Project::new(&[
-        ("a.ts", &framed("a.ts", "none();", "import { none } from '@/m0';")),
+        ("a.ts", &framed("a.ts", "none();", "import { none } from '@/m0'; import * as all from '@/m0';")),
         ("tsconfig.json", r#"{"extends": ["./base.json", "./tsconfig.json"]}"#),
         ("base.json", r#"{"extends": "./tsconfig.json", "compilerOptions": {"paths": {"@/*": ["./*"]}}}"#),
         ("a.py", &framed("a.py", "none()", "from m0 import *")),

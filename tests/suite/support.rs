@@ -15,6 +15,7 @@ static SHARED_HOME: Mutex<Option<Arc<Home>>> = Mutex::new(None);
 /// A `CALLWEAVE_HOME`. Its server, if one was started, stops when it is dropped.
 pub struct Home {
     pub path: PathBuf,
+    url: OnceLock<String>,
 }
 
 pub struct Project {
@@ -77,7 +78,11 @@ pub fn clean_up() {
 
 impl Home {
     pub fn new() -> Arc<Home> {
-        Arc::new(Home { path: new_folder() })
+        Home::at(new_folder())
+    }
+
+    pub fn at(path: PathBuf) -> Arc<Home> {
+        Arc::new(Home { path, url: OnceLock::new() })
     }
 
     pub fn shared() -> Arc<Home> {
@@ -107,7 +112,7 @@ impl Home {
 
     fn psql(&self) -> Command {
         let mut psql = Command::new(downloads().join("postgresql-18/bin/psql"));
-        psql.args([&self.url(), "-XAt"]);
+        psql.args([self.url.get_or_init(|| self.url()), "-XAt"]);
         psql
     }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::support::{Project, field, repository};
+use crate::support::{Project, field, files_under, repository};
 
 tests![
     any_sequence_of_changes_gives_what_a_rebuild_does,
@@ -16,7 +17,7 @@ tests![
 ];
 
 const SPECS: &[&str] =
-    &["spring/data", "spring/beans", "aspnet/data", "fastapi/flows", "django/flows", "node/nest", "native/go"];
+    &["spring/data", "django/flows", "node/nest", "aspnet/data", "spring/beans", "fastapi/flows", "native/go"];
 const EXPORTS: [&str; 6] = ["units", "edges", "gaps", "entry-points", "flows", "files"];
 /// All that is stored but stamps and ranks. A hash stands for each file's rows, so summaries and footprints count twice.
 const STORED: &str = "
@@ -62,24 +63,37 @@ fn assert_as_rebuilt(project: &Project, history: &str) {
 
 /// `UPDATE_SEEDS` asks for more runs.
 fn any_sequence_of_changes_gives_what_a_rebuild_does() {
-    let seeds = std::env::var("UPDATE_SEEDS").map_or(SPECS.len(), |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("UPDATE_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
     let mut linked_alone = 0;
     for seed in 0..seeds {
         let mut dice = Dice { seed: seed as u64, thrown: 0 };
-        let spec = repository().join(format!("tests/specs/{}.md", SPECS[seed % SPECS.len()]));
-        let case = dice.pick(&crate::spec::projects_in(&spec));
-        let project = Project::new(&case.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
-        let (mut files, mut history) = (BTreeMap::from_iter(case), format!("seed {seed}\n"));
+        let mut files = subject(seed, &mut dice);
+        let project = Project::new(&files.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
+        // With a second file, linking one alone can be told from linking all.
+        project.write("README.md", "# Bystander\n");
+        let mut history = format!("seed {seed}\n");
         for _ in 0..2 {
             for _ in 0..4 {
                 history += &change(&project, &mut files, &mut dice);
-                let linked = linked_files(&project);
-                linked_alone += usize::from(linked == 1 && files.len() > 1);
+                linked_alone += usize::from(linked_files(&project) == 1);
             }
             assert_as_rebuilt(&project, &history);
         }
     }
     assert!(linked_alone > 0);
+}
+
+/// The demo application for every other seed, and else a case of a spec.
+fn subject(seed: usize, dice: &mut Dice) -> BTreeMap<String, String> {
+    if seed % 2 == 1 {
+        let spec = repository().join(format!("tests/specs/{}.md", SPECS[seed / 2 % SPECS.len()]));
+        return dice.pick(&crate::spec::projects_in(&spec)).into_iter().collect();
+    }
+    let library = repository().join("tests/apps/library");
+    let read = |path: PathBuf| {
+        (path.strip_prefix(&library).unwrap().to_str().unwrap().to_owned(), fs::read_to_string(&path).unwrap())
+    };
+    files_under(&library, "java").into_iter().map(read).collect()
 }
 
 /// Makes one change, mostly inside a function, and says what it was.
@@ -104,12 +118,14 @@ fn change(project: &Project, files: &mut BTreeMap<String, String>, dice: &mut Di
             let function = (choice > 2 && !functions.is_empty()).then(|| dice.pick(&functions));
             let path = function.as_ref().map_or(path, |function| field(function, "file"));
             let mut lines: Vec<String> = files[&path].lines().map(str::to_owned).collect();
-            let [first, last] = match &function {
-                Some(function) => ["line", "end_line"].map(|name| function[name].as_u64().unwrap() as usize - 1),
-                None => [0, lines.len().saturating_sub(1)],
+            let index = match &function {
+                Some(function) => function["line"].as_u64().unwrap() as usize - 1,
+                None => dice.below(lines.len().max(1)),
             };
-            let index = (first + 1 + dice.below(last.saturating_sub(first).max(1))).min(last);
-            let edit = edit_line(&mut lines, index, dice);
+            let edit = match function {
+                Some(_) => add_statement(&mut lines, index, dice),
+                None => edit_line(&mut lines, index, dice),
+            };
             files.insert(path.clone(), lines.join("\n") + "\n");
             project.write(&path, &files[&path]);
             format!("{path}:{}: {edit}\n", index + 1)
@@ -117,18 +133,36 @@ fn change(project: &Project, files: &mut BTreeMap<String, String>, dice: &mut Di
     }
 }
 
+/// Starts the function on this line with a statement: a harmless one, or one from elsewhere in the file.
+fn add_statement(lines: &mut Vec<String>, index: usize, dice: &mut Dice) -> String {
+    let text = lines.join("\n");
+    let pieces = text.split(['{', '}', ';', '\n']).map(str::trim);
+    let is_call = |piece: &&str| {
+        let start = piece.split('(').next().unwrap();
+        piece.ends_with(')') && piece.matches('(').count() == piece.matches(')').count() && !start.contains([' ', '@'])
+    };
+    let mut statements: Vec<&str> = pieces.filter(is_call).collect();
+    statements.extend(vec!["log(1)"; statements.len() + 1]);
+    let (statement, line) = (dice.pick(&statements), lines[index].clone());
+    let indent = &line[..line.len() - line.trim_start().len()];
+    match line.find(") {") {
+        Some(end) => lines[index].insert_str(end + 3, &format!("\n{statement};")),
+        None if line.ends_with(':') => lines.insert(index + 1, format!("{indent}    {statement}")),
+        None if lines.get(index + 1).is_some_and(|next| next.trim() == "{") => {
+            lines.insert(index + 2, format!("{statement};"))
+        }
+        None => lines.insert(index + 1, String::new()),
+    }
+    format!("added `{statement}`")
+}
+
 fn edit_line(lines: &mut Vec<String>, index: usize, dice: &mut Dice) -> String {
     let Some(line) = lines.get(index).cloned() else { return "nothing".to_owned() };
-    let indent = &line[..line.len() - line.trim_start().len()];
-    let calls: Vec<String> = lines.iter().filter(|line| line.trim_end().ends_with([')', ';'])).cloned().collect();
-    match dice.below(5) {
-        0 => return format!("removed `{}`", lines.remove(index)),
-        1 => lines.insert(index, line.clone()),
-        2 if !calls.is_empty() => lines.insert(index, format!("{indent}{}", dice.pick(&calls).trim())),
-        3 if line.contains("{ ") => lines[index] = line.replacen("{ ", "{\n", 1),
-        _ => lines.insert(index, String::new()),
+    if dice.below(2) == 0 {
+        return format!("removed `{}`", lines.remove(index));
     }
-    format!("now `{}`", lines[index])
+    lines.insert(index, line);
+    format!("doubled `{}`", lines[index])
 }
 
 fn an_edit_inside_a_function_is_linked_alone() {
@@ -141,7 +175,8 @@ fn an_edit_inside_a_function_is_linked_alone() {
     // The entry point stands in another file, and its stored flow has the new guard.
     let flows = project.export("flows");
     let lending = flows.iter().find(|flow| flow["entry"]["path"] == "/loans" && flow["entry"]["method"] == "POST");
-    assert_eq!(lending.unwrap()["guards"].as_array().unwrap().len(), 9);
+    let guards = lending.unwrap()["guards"].as_array().unwrap().iter().filter(|guard| guard["file"] == service);
+    assert_eq!(guards.map(|guard| field(guard, "start_line")).collect::<Vec<_>>(), ["34", "52", "53", "56", "36"]);
     assert_as_rebuilt(&project, "a new guard");
 }
 

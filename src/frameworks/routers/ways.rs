@@ -52,6 +52,8 @@ pub(super) struct Way {
     pub prefix: String,
     pub chain: Vec<Expr>,
     pub application: Option<Expr>,
+    /// It was given up at the limit of depth, as a way round a ring of mounts is.
+    is_cut: bool,
 }
 
 impl Router {
@@ -217,15 +219,19 @@ impl<'a> Routers<'a> {
 
     /// Every way from an application to a router.
     pub(super) fn ways(&self, router: &Router) -> Vec<Way> {
-        self.ways_under(router, &mut Vec::new())
+        self.ways_under(router, &mut Vec::new(), &mut Vec::new())
     }
 
-    fn ways_under(&self, router: &Router, below: &mut Vec<Expr>) -> Vec<Way> {
+    /// `dead_ends` are the routers from which every way has been cut.
+    fn ways_under(&self, router: &Router, below: &mut Vec<Expr>, dead_ends: &mut Vec<Expr>) -> Vec<Way> {
+        let is_dead_end = matches!(router.base, Base::Loose(made) if dead_ends.contains(&made));
+        let is_cut = is_dead_end || below.len() >= MAX_DEPTH;
         let unmounted = |outer: &str, application: Option<Expr>| {
             vec![Way {
                 prefix: join_prefix([outer, &router.own_prefix, &router.inner_prefix]),
                 chain: router.chain.clone(),
                 application,
+                is_cut,
             }]
         };
         let made = match router.base {
@@ -235,22 +241,28 @@ impl<'a> Routers<'a> {
         };
         let mut found = Vec::new();
         below.push(made);
-        for mounting in self.mountings.iter().filter(|mounting| mounting.child == made) {
-            if below.len() > MAX_DEPTH
-                || found.len() >= MAX_PATHS
-                || mounting.parent.chain.iter().any(|above| below.contains(above))
-            {
+        let mut mountings: Vec<_> = self.mountings.iter().filter(|mounting| mounting.child == made).collect();
+        // Ways that lead nowhere must not use up the places before an application is reached.
+        mountings.sort_by_key(|mounting| !matches!(mounting.parent.base, Base::Application(_)));
+        for mounting in mountings {
+            if is_cut || found.len() >= MAX_PATHS || mounting.parent.chain.iter().any(|above| below.contains(above)) {
                 continue;
             }
             let given = mounting.prefix.as_deref();
             let own = if mounting.replaces_prefix && given.is_some() { "" } else { &router.own_prefix };
-            for outer in self.ways_under(&mounting.parent, below) {
+            for outer in self.ways_under(&mounting.parent, below, dead_ends) {
                 let prefix = join_prefix([&outer.prefix, given.unwrap_or(""), own, &router.inner_prefix]);
                 let chain = router.chain.iter().copied().chain([mounting.at]).chain(outer.chain).collect();
-                found.push(Way { prefix, chain, application: outer.application });
+                found.push(Way { prefix, chain, ..outer });
             }
         }
         below.pop();
+        if found.iter().any(|way| !way.is_cut) {
+            found.retain(|way| !way.is_cut);
+        } else if !found.is_empty() {
+            found.truncate(1);
+            dead_ends.push(made);
+        }
         match router.base {
             _ if !found.is_empty() => found,
             Base::Application(made) => unmounted("", Some(made)),

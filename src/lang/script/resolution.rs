@@ -75,10 +75,12 @@ impl<'a> Resolution<'a> {
 
     fn read_settings(&self, path: String) -> Settings {
         let mut settings = Settings::default();
-        let mut pending = vec![path];
+        let (mut pending, mut seen) = (vec![path], FxHashSet::default());
         for _ in 0..MAX_SETTINGS {
             let Some(path) = pending.pop() else { break };
-            let Some(document) = self.documents.get(path.as_str()) else { continue };
+            let Some(document) = self.documents.get(path.as_str()).filter(|_| seen.insert(path.clone())) else {
+                continue;
+            };
             let folder = parent(&path);
             let option = |key| document.value(None, &["compilerOptions", key]).map(|value| joined(folder, value));
             settings.base_url = settings.base_url.or_else(|| option("baseUrl"));
