@@ -22,7 +22,7 @@ pub enum Error {
     #[error("It is not clear which project is meant.")]
     AmbiguousProject { known: Vec<String> },
     #[error("Nothing in the project is called {target}.")]
-    UnknownTarget { target: String, nearest: Vec<String> },
+    UnknownTarget { target: String, nearest: Vec<String>, caveat: Option<String> },
     #[error("{target} fits {total} things.")]
     AmbiguousTarget { target: String, total: usize, candidates: Vec<String> },
     #[error("The code has changed since this dossier was made. Nothing was stored.")]
@@ -114,9 +114,10 @@ impl Error {
                 format!("Give `project` the path of a project's folder.{}", listed(" These are known:", known))
             }
             Error::NotAFolder(_) | Error::TooBroad { .. } => "Give `project` the path of one project's folder.".into(),
-            Error::UnknownTarget { nearest, .. } => format!(
-                "A target is a route (POST /orders), a name (OrderService.place), a place (src/a.py:10) or an id. \
+            Error::UnknownTarget { nearest, caveat, .. } => format!(
+                "{}A target is a route (POST /orders), a name (OrderService.place), a place (src/a.py:10) or an id. \
                  search finds names and detect_entry_points lists routes.{}",
+                caveat.as_ref().map(|caveat| format!("{caveat}\n")).unwrap_or_default(),
                 listed(" The nearest are:", nearest)
             ),
             Error::AmbiguousTarget { candidates, .. } => listed("Ask again with an id or file:line from:", candidates),

@@ -29,6 +29,7 @@ pub mod search;
 mod sources;
 mod targets;
 mod topics;
+pub mod troubles;
 mod watching;
 
 use std::cell::{OnceCell, RefCell};

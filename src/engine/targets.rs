@@ -31,7 +31,11 @@ impl View<'_> {
         }
         prefer(&mut found, |target| !target.unit.is_test);
         match found.len() {
-            0 => Err(Error::UnknownTarget { target: format!("`{given}`"), nearest: self.nearest(&text)? }),
+            0 => Err(Error::UnknownTarget {
+                target: format!("`{given}`"),
+                nearest: self.nearest(&text)?,
+                caveat: super::troubles::unread_settings(self),
+            }),
             1 => Ok(found.remove(0)),
             total => {
                 let candidates = found.iter().take(MAX_CANDIDATES).map(describe).collect();

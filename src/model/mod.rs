@@ -16,7 +16,7 @@ mod text;
 pub mod workspace;
 
 pub use language::{Dialect, Family};
-pub use text::{LineIndex, Name, Span, name};
+pub use text::{LineIndex, Name, Span, first_few, name};
 
 /// One file of a project, ready to be linked.
 #[derive(Clone, Debug)]

@@ -60,3 +60,11 @@ impl LineIndex {
         self.line(span.end.saturating_sub(1).max(span.start))
     }
 }
+
+/// `a, b and 3 more`.
+pub fn first_few(items: &[String], most: usize) -> String {
+    match items.split_at_checked(most) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}

@@ -91,9 +91,9 @@ fn of_target(view: &View, given: &str) -> Result<Reply> {
             Ok(reply)
         }
         (None, Ok(target)) => of_change(view, &target.unit.qualified_name, &view.change_of_unit(&target.unit)?, false),
-        (None, Err(Error::UnknownTarget { target, nearest })) => {
+        (None, Err(Error::UnknownTarget { target, nearest, caveat })) => {
             let target = format!("{target}, and no entry point's flow uses such a table");
-            Err(Error::UnknownTarget { target, nearest: [view.nearest_tables(&text)?, nearest].concat() })
+            Err(Error::UnknownTarget { target, nearest: [view.nearest_tables(&text)?, nearest].concat(), caveat })
         }
         (None, Err(error)) => Err(error),
     }

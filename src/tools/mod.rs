@@ -15,7 +15,6 @@ mod search;
 mod status;
 mod symbol;
 mod trace;
-mod troubles;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;

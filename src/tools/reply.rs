@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::troubles;
-use crate::engine::View;
+use crate::engine::{View, troubles};
 use crate::error::{Error, Result};
 use crate::model::Dialect;
+pub use crate::model::first_few;
 
 /// Clients cut longer results without saying so.
 const MAX_CHARACTERS: usize = 30_000;
@@ -161,14 +161,6 @@ impl Reply {
 /// `1 gap`, `2 gaps`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// `a, b and 3 more`.
-pub fn first_few(items: &[String], most: usize) -> String {
-    match items.split_at_checked(most) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => items.join(", "),
-    }
 }
 
 fn check_cursor(cursor: usize, total: usize) -> Result<()> {

@@ -70,6 +70,8 @@ fn broken_settings_are_named_with_their_fault() {
         assert_has(&project.run(arguments), &format!("Settings not fully read: {YAML} (line "));
     }
     project.write(YAML, "server:\n  servlet:\n    context-path:\u{a0}/shop\n");
+    let refusal = project.refusal("trace_call_tree", serde_json::json!({ "target": "GET /shop/pay" }));
+    assert_has(&refusal, "a no-break space");
     assert_has(&project.run(&["entry-points"]), "line 3: not valid YAML: a no-break space");
 }
 

@@ -1,11 +1,10 @@
 //! Notes on files whose faults can change an answer that never names them.
 
-use super::reply::first_few;
-use crate::engine::View;
+use super::View;
 use crate::lang::CONFLICT_MESSAGE;
-use crate::model::Dialect;
 use crate::model::index::FileLabel;
 use crate::model::stored::FileRecord;
+use crate::model::{Dialect, first_few};
 
 const MAX_NAMED: usize = 3;
 /// How the names of the YAML, JSON and TOML files that linking reads begin. Most others are data or templates.
