@@ -17,8 +17,7 @@ pub struct LedgerFile {
 
 impl Engine {
     pub(super) fn ledger_file(&self, project: &Project) -> Result<LedgerFile> {
-        let name = blake3::hash(project.token.as_bytes()).to_hex();
-        Ok(LedgerFile { path: self.settings.private_folder("ledgers")?.join(name.split_at(32).0) })
+        Ok(LedgerFile { path: self.cache_path("ledgers", project)? })
     }
 }
 

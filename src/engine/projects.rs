@@ -118,7 +118,12 @@ impl Engine {
     }
 
     pub(super) fn text_index_folder(&self, project: &Project) -> Result<PathBuf> {
-        Ok(self.settings.private_folder("text")?.join(blake3::hash(project.token.as_bytes()).to_hex().split_at(32).0))
+        self.cache_path("text", project)
+    }
+
+    /// Where one of a project's caches lies. The token keeps the projects of different databases apart.
+    pub(super) fn cache_path(&self, cache: &str, project: &Project) -> Result<PathBuf> {
+        Ok(self.settings.private_folder(cache)?.join(blake3::hash(project.token.as_bytes()).to_hex().split_at(32).0))
     }
 }
 

@@ -38,9 +38,9 @@ impl BodyEdit {
             return None;
         }
         let is_edited = |&id: &DeclId| {
-            functions.iter().any(|&function| {
-                id == function || (id != DeclId::MODULE && is_inside(id, function) && !is_around(new, id, function))
-            })
+            functions
+                .iter()
+                .any(|&function| id == function || (is_inside(id, function) && !is_around(new, id, function)))
         };
         let same_bytes = old_text.bytes().zip(new_text.bytes()).take_while(|(old, new)| old == new).count();
         Some(BodyEdit {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Hit;
 use crate::engine::View;
 use crate::error::Result;
+use crate::model::first_few;
 use crate::model::footprint::Footprint;
 use crate::model::index::EntryPoint;
 use crate::search::{APPLICATION, Overview, PROJECT, Reason, Retriever, Scope, Tags, rank_overviews};
@@ -78,10 +79,7 @@ fn of_application(flows: &[(EntryPoint, Footprint)]) -> Overview {
 
 /// ` Title: a, b and 3 more.`, or nothing.
 fn listed<'a>(title: &str, names: impl Iterator<Item = &'a str>) -> String {
-    let names = Vec::from_iter(names.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>());
-    match names.len() {
-        0 => String::new(),
-        1..=MAX_LISTED => format!(" {title}: {}.", names.join(", ")),
-        count => format!(" {title}: {} and {} more.", names[..MAX_LISTED].join(", "), count - MAX_LISTED),
-    }
+    let names: BTreeSet<&str> = names.filter(|name| !name.is_empty()).collect();
+    let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
+    if names.is_empty() { String::new() } else { format!(" {title}: {}.", first_few(&names, MAX_LISTED)) }
 }
