@@ -43,7 +43,8 @@ class Server:
     def request(self, method: str, parameters: Arguments) -> Arguments:
         assert self.process.stdout
         self.send({"id": 1, "method": method, "params": parameters})
-        return json.loads(self.process.stdout.readline())["result"]
+        result: Arguments = json.loads(self.process.stdout.readline())["result"]
+        return result
 
     def time_call(self, tool: str, arguments: Arguments) -> float:
         began = time.perf_counter()
