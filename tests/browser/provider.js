@@ -1,0 +1,43 @@
+// A server on loopback that speaks as OpenAI's does, and answers only as many requests as a test lets through.
+
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+
+export async function startProvider() {
+  const held = [];
+  let allowed = 0;
+  const flush = () => {
+    for (; allowed > 0 && held.length > 0; allowed -= 1) held.shift()();
+  };
+  const server = createServer(async (request, response) => {
+    const body = await json(request);
+    held.push(() => response.setHeader("content-type", "application/json").end(JSON.stringify(completion(body))));
+    flush();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${server.address().port}/v1`,
+    allow(requests) {
+      allowed = requests;
+      flush();
+    },
+    stop() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
+
+/** A valid answer, with one claim that quotes the first line of source. */
+function completion(body) {
+  const dossier = body.messages.find(({ role }) => role === "user").content;
+  const [, file, line, quote] = /## Source: (.*)\n(\d+): (.*)/.exec(dossier);
+  const field = dossier.includes("Flow: ") ? "business_rules" : "error_handling";
+  const claim = { statement: "It holds.", evidence: [{ file, line: Number(line), quote }] };
+  const content = JSON.stringify({ purpose: "It serves.", confidence: 0.8, [field]: [claim] });
+  return {
+    choices: [{ index: 0, message: { role: "assistant", content }, finish_reason: "stop" }],
+    usage: { prompt_tokens: 500, completion_tokens: 50, total_tokens: 550 },
+  };
+}

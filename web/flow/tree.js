@@ -1,0 +1,183 @@
+// The steps of a flow as an outline that follows the keyboard conventions of a tree.
+
+/** @import { Node } from "./nodes.js" */
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { tag } from "../parts.js";
+import { openPlace, openSource, placeName } from "../source.js";
+import { count } from "../words.js";
+import { flatten } from "./nodes.js";
+import { describe } from "./wording.js";
+
+/** @typedef {{node: Node, element: HTMLElement, parent: Row | null, level: number, isOpen: boolean}} Row */
+
+/** A long flow starts with as many levels open as fit in this many rows. */
+const FIRST_ROWS = 80;
+
+/**
+ * @param {Node[]} roots
+ * @param {boolean} opensAll
+ */
+export function tree(roots, opensAll) {
+  const rows = rowsOf(roots, null, opensAll ? Infinity : levelsThatFit(roots));
+  const byElement = new Map(rows.map((row) => [/** @type {Element} */ (row.element), row]));
+  const rowAt = (/** @type {Event} */ event) =>
+    byElement.get(/** @type {Element} */ (/** @type {Element} */ (event.target).closest(".step")));
+  const linked = openPlace();
+  const opened = rows.find(({ node: { place } }) => place && place.file === linked?.file && place.line === linked.line);
+  let active = opened ?? rows[0];
+
+  function refresh() {
+    for (const row of rows) {
+      row.element.hidden = row.parent !== null && (!row.parent.isOpen || Boolean(row.parent.element.hidden));
+      if (row.node.children.length > 0) row.element.ariaExpanded = String(row.isOpen);
+    }
+  }
+
+  /** @param {Row | null | undefined} row */
+  function moveTo(row) {
+    if (!row || !active) return;
+    active.element.tabIndex = -1;
+    active = row;
+    row.element.tabIndex = 0;
+    row.element.focus();
+  }
+
+  /** @param {Row} row */
+  function toggle(row) {
+    row.isOpen = !row.isOpen;
+    refresh();
+  }
+
+  /** @param {Row} row */
+  function choose(row) {
+    element.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    row.element.ariaSelected = "true";
+    if (row.node.place) openSource(row.node.place);
+  }
+
+  /** @param {MouseEvent} event */
+  function click(event) {
+    const row = rowAt(event);
+    if (!row) return;
+    moveTo(row);
+    if (row.node.children.length > 0 && /** @type {Element} */ (event.target).closest(".twisty")) toggle(row);
+    else choose(row);
+  }
+
+  /** @param {KeyboardEvent} event */
+  function keydown(event) {
+    const row = rowAt(event);
+    if (!row || event.altKey || event.ctrlKey || event.metaKey) return;
+    const visible = rows.filter((other) => !other.element.hidden);
+    const [at, isBranch] = [visible.indexOf(row), row.node.children.length > 0];
+    const move = {
+      ArrowDown: () => moveTo(visible[at + 1]),
+      ArrowUp: () => moveTo(visible[at - 1]),
+      ArrowRight: () => isBranch && (row.isOpen ? moveTo(visible[at + 1]) : toggle(row)),
+      ArrowLeft: () => (isBranch && row.isOpen ? toggle(row) : moveTo(row.parent)),
+      Home: () => moveTo(visible[0]),
+      End: () => moveTo(visible.at(-1)),
+      Enter: () => choose(row),
+      " ": () => toggle(row),
+    }[event.key];
+    if (!move) return;
+    event.preventDefault();
+    move();
+  }
+
+  /** @param {boolean} isOpen */
+  function openAll(isOpen) {
+    for (const row of rows) row.isOpen = isOpen;
+    refresh();
+    if (!active?.element.hidden || !rows[0]) return;
+    active.element.tabIndex = -1;
+    active = rows[0];
+    active.element.tabIndex = 0;
+  }
+
+  const attributes = { class: "tree", role: "tree", "aria-label": "Steps", click, keydown };
+  const element = h("div", attributes, rows.map((row) => row.element));
+  for (let row = opened?.parent; row; row = row.parent) row.isOpen = true;
+  if (active) active.element.tabIndex = 0;
+  if (opened) opened.element.ariaSelected = "true";
+  refresh();
+  return [
+    element,
+    h(
+      "div",
+      { class: "panel-foot" },
+      h("button", { click: () => openAll(true) }, "Expand all"),
+      h("button", { click: () => openAll(false) }, "Collapse all"),
+      h("span", {}, "Click a step, or use the arrow keys and Enter, to see its code."),
+    ),
+  ];
+}
+
+/** @param {Node[]} roots */
+function levelsThatFit(roots) {
+  let [levels, rows] = [0, roots.length];
+  const under = (/** @type {Node[]} */ nodes) => nodes.flatMap((node) => node.children);
+  for (let next = under(roots); next.length > 0; next = under(next)) {
+    rows += next.length;
+    if (rows > FIRST_ROWS && levels > 0) break;
+    levels += 1;
+  }
+  return levels;
+}
+
+/**
+ * @param {Node[]} nodes
+ * @param {Row | null} parent
+ * @param {number} openLevels
+ * @returns {Row[]}
+ */
+function rowsOf(nodes, parent, openLevels) {
+  const level = parent ? parent.level + 1 : 0;
+  return nodes.flatMap((node, index) => {
+    const position = { "aria-level": level + 1, "aria-posinset": index + 1, "aria-setsize": nodes.length };
+    const attributes = { class: `step ${node.step.step}`, role: "treeitem", tabindex: -1, ...position };
+    const element = h("div", attributes, content(node));
+    element.style.setProperty("--level", String(level));
+    const isAlternative = node.step.step === "run" && node.step.certainty === "alternative";
+    const isOpen = openLevels === Infinity || (level < openLevels && !isAlternative);
+    const row = { node, element, parent, level, isOpen };
+    return [row, ...rowsOf(node.children, row, openLevels)];
+  });
+}
+
+/** @param {Node} node */
+function content({ step, children, place, rules }) {
+  const { label, message, text, remarks, doubts } = describe(step);
+  const isName = step.step === "run" || step.step === "data";
+  return [
+    h("span", { class: "twisty" }, children.length > 0 && icon("open")),
+    icon(step.step),
+    h(
+      "div",
+      { class: "words" },
+      label && h("span", { class: "label" }, `${label} `),
+      message && `${message} `,
+      h(isName ? "strong" : "code", {}, text),
+      doubts.map((doubt) => [" ", tag(doubt, "warn")]),
+      remarks.length > 0 && h("span", { class: "remark" }, ` ${remarks.join(" · ")}`),
+      children.length > 0 && h("span", { class: "inside" }, ` ${inside(children)}`),
+      rules.map((rule) => h("p", { class: "rule" }, h("span", { class: "muted" }, "Model’s reading: "), rule)),
+    ),
+    place && h("span", { class: "place" }, placeName(place)),
+  ];
+}
+
+/**
+ * What a closed row hides.
+ * @param {Node[]} children
+ */
+function inside(children) {
+  const all = flatten(children);
+  const kinds = Object.entries({ guard: "check", data: "table use", effect: "effect", gap: "unclear call" });
+  const counts = kinds.flatMap(([kind, noun]) => {
+    const total = all.filter(({ step }) => step.step === kind).length;
+    return total > 0 ? [count(total, noun)] : [];
+  });
+  return counts.join(", ") || count(all.length, "step");
+}

@@ -1,0 +1,145 @@
+// One step in plain words.
+
+/** @import { Guard, Run, Standing, Step } from "../types.js" */
+import { EFFECTS, OPERATIONS, capitalised, titleParts } from "../words.js";
+
+/**
+ * @typedef {object} Wording
+ * @property {string} label Ours.
+ * @property {string} message What a check says when it fails.
+ * @property {string} text The project's.
+ * @property {string[]} remarks
+ * @property {string[]} doubts
+ */
+
+export const GAP = "May continue where we cannot tell";
+
+/** @type {Record<string, string>} */
+const HOPS = {
+  handler: "The handler",
+  override: "Stands in for the function that is named",
+  callback: "Handed on to other code to run",
+  inline: "Handed on to other code to run",
+  implicit: "Runs without a written call",
+  middleware: "Runs around the request",
+  filter: "Runs around the request",
+  binding: "Prepares the input",
+  validator: "Validates the input",
+  exception_handler: "Handles errors",
+  aop: "Runs around the call",
+  mediator: "Handles the request",
+  behavior: "Runs around the request",
+  event: "Reacts to the event",
+  message: "Receives the message",
+  http: "Serves the web request",
+  hook: "Called back by a library",
+  reflection: "Called by its name",
+};
+
+/** @type {Record<string, string>} */
+const STATUSES = {
+  replaced: "Another runs in its place",
+  cycle: "Calls itself again",
+  shown_above: "Its steps are shown above",
+  shown_below: "Its steps are shown below",
+};
+
+/** @type {Record<string, string>} */
+const GAP_REASONS = {
+  unknown_receiver: "We cannot tell what it is called on",
+  unknown_name: "We cannot find this name",
+  unknown_member: "We cannot find it in its type",
+  ambiguous_overload: "Several functions of this name fit",
+  many_implementations: "Too many functions could answer it",
+  function_value: "The function is chosen while the program runs",
+  reflection: "The function is chosen while the program runs",
+};
+
+/** @type {Record<string, string>} */
+const CAUSES = {
+  changed: "Saved because the flow changed it",
+  cascade: "Along with a related record",
+  eager: "Along with a related record",
+};
+
+/** @type {Record<string, string>} */
+const SCOPES = { if: "If", unless: "Unless", case: "In case of", loop: "Repeats over", catch: "On error" };
+
+/** @type {Record<string, string>} */
+const GUARDS = { authorization: "Checks access", validation: "Checks input", condition: "Checks" };
+
+/** @type {Record<Standing, string>} */
+const STANDINGS = { sure: "", possible: "Possibly", alternative: "Only with other settings" };
+
+/**
+ * @param {Step} step
+ * @returns {Wording}
+ */
+export function describe(step) {
+  const { label, message = "", text = "", remarks = [], doubts = [STANDINGS[step.standing]] } = parts(step);
+  return { label, message, text, remarks: remarks.filter(Boolean), doubts: doubts.filter(Boolean) };
+}
+
+/** @param {Step} step */
+export function sentence(step) {
+  const { label, message, text, remarks, doubts } = describe(step);
+  return [[label, message, text].filter(Boolean).join(" "), ...remarks, ...doubts].join(". ");
+}
+
+/**
+ * @param {Step} step
+ * @returns {{label: string} & Partial<Wording>}
+ */
+function parts(step) {
+  switch (step.step) {
+    case "run":
+      return call(step);
+    case "guard":
+      return check(step);
+    case "scope":
+      if (step.text) return { label: SCOPES[step.kind] ?? step.kind, text: step.text };
+      return { label: { case: "In any other case", loop: "Repeats", catch: "On error" }[step.kind] ?? "Sometimes" };
+    case "data": {
+      const verbs = capitalised(step.ops.map((op) => OPERATIONS[op]).join(" or "));
+      const label = `${verbs} records ${step.table ? "in" : "of"}`;
+      return { label, text: step.table ?? step.entity, remarks: [CAUSES[step.cause] ?? step.cause] };
+    }
+    case "effect":
+      return { label: EFFECTS[step.kind] ?? step.kind, text: step.detail };
+    case "note":
+      return { label: "Framework", text: step.text };
+    case "gap": {
+      const guess = step.candidates.length > 0 ? `A guess: ${step.candidates.join(" or ")}` : "";
+      return { label: GAP, text: step.name, remarks: [GAP_REASONS[step.reason] ?? step.reason, guess] };
+    }
+  }
+}
+
+/**
+ * A check that fails with a plain message leads with that, since it was written for people.
+ * @param {Guard} guard
+ */
+function check({ kind, text, is_required }) {
+  const label = kind === "condition" && is_required ? "Checks that" : (GUARDS[kind] ?? "Checks");
+  const [, condition, outcome] = /^(.*?) -> ((?:throw|raise|return)\b.*)$/.exec(text) ?? [];
+  if (!outcome || is_required) return { label, text };
+  const [, message] = /^(?:throw|raise) (?:new )?[\w.]+\("([^"\\]+ [^"\\]+)"\)$/.exec(outcome) ?? [];
+  if (message) return { label: "Stops with", message: `“${message}”`, text: `if ${condition}` };
+  return { label, text: `if ${condition} then ${outcome}` };
+}
+
+/** @param {Run} run */
+function call({ qualified_name, via, detail, status, certainty, otherwise, entry_point }) {
+  const entry = entry_point && titleParts(entry_point);
+  const handles = entry ? `Entry point: ${entry.badge} ${entry.name}` : "";
+  return {
+    label: "",
+    text: qualified_name.replace(/^((?:.*\.)?([^.]+))\.\2$/, "new $1"),
+    remarks: [HOPS[via ?? ""] ?? "", via === "di" ? "" : detail, STATUSES[status] ?? "", handles],
+    doubts: [
+      otherwise ? `${STANDINGS.alternative}: ${otherwise}` : STANDINGS[certainty],
+      via === "model" ? "Found by a model" : "",
+      status === "cut" ? "Goes deeper than is shown" : "",
+    ],
+  };
+}

@@ -1,0 +1,49 @@
+// The access token. It lasts as long as the tab, and is never part of an address.
+
+import { h } from "./dom.js";
+
+const KEY = "callweave-token";
+
+/** @type {Promise<void> | null} */
+let asking = null;
+
+export function token() {
+  return sessionStorage.getItem(KEY);
+}
+
+export function signOut() {
+  sessionStorage.removeItem(KEY);
+  location.reload();
+}
+
+/** Settles once a token has been typed. Requests that are refused together share one prompt. */
+export function askForToken() {
+  asking ??= new Promise((resolve) => {
+    const input = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
+    const dialog = h("dialog", { "aria-labelledby": "sign-in" });
+    // Nothing can be shown without a token, so Escape does not dismiss it.
+    dialog.addEventListener("close", () => dialog.isConnected && dialog.showModal());
+    /** @param {SubmitEvent} event */
+    const submit = (event) => {
+      event.preventDefault();
+      sessionStorage.setItem(KEY, input.value.trim());
+      asking = null;
+      dialog.remove();
+      resolve();
+    };
+    dialog.append(
+      h(
+        "form",
+        { class: "stack", submit },
+        h("h2", { id: "sign-in" }, "Sign in"),
+        h("p", { class: "muted" }, "This server needs an access token. Whoever runs it can make one for you."),
+        token() && h("p", { class: "notice bad", role: "alert" }, "That token was not accepted."),
+        h("label", { class: "field" }, "Access token", input),
+        h("button", { class: "primary" }, "Sign in"),
+      ),
+    );
+    document.body.append(dialog);
+    dialog.showModal();
+  });
+  return asking;
+}

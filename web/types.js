@@ -1,0 +1,108 @@
+// The shapes of the server's replies, as far as the page reads them.
+
+/**
+ * @typedef {{user: string, is_admin: boolean, needs_token: boolean, version: string}} Session
+ * @typedef {{key: string, name: string, root: string, indexed_at: string | null, can_write: boolean}} Project
+ * @typedef {{file: string, line: number, last?: number}} Place
+ * @typedef {"create" | "read" | "update" | "delete"} Operation
+ * @typedef {"sure" | "possible" | "alternative"} Standing
+ * @typedef {"fresh" | "stale"} Freshness
+ */
+
+/**
+ * @typedef {object} Context What a view is given.
+ * @property {URLSearchParams} params
+ * @property {Project} project
+ * @property {Session} session
+ * @property {AbortSignal} signal Aborted when the reader leaves the view.
+ * @property {() => void} reload
+ */
+
+/**
+ * @typedef {object} Entry
+ * @property {string} title
+ * @property {string} target
+ * @property {string} kind
+ * @property {string} qualified_name
+ * @property {string} file
+ * @property {number} line
+ * @property {string} application
+ * @property {Freshness | "none"} analysis
+ * @typedef {{entry_points: Entry[], notes: string[]}} Entries
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {"run"} step
+ * @property {string} id
+ * @property {string} qualified_name
+ * @property {string} file
+ * @property {number} line
+ * @property {string | null} via
+ * @property {Standing} certainty
+ * @property {string | null} otherwise
+ * @property {string} detail
+ * @property {string} status
+ * @property {string | null} entry_point
+ */
+
+/**
+ * @typedef {{file: string, start_line: number, end_line: number}} Span
+ * @typedef {{step: "guard", kind: string, text: string, is_required: boolean} & Span} Guard
+ * @typedef {{step: "scope", kind: string, text: string}} Scope
+ * @typedef {{step: "data", entity: string, table: string | null, ops: Operation[], cause: string}} Data
+ * @typedef {{step: "effect", kind: string, detail: string}} Effect
+ * @typedef {{step: "note", text: string, place: Place | null}} Note
+ * @typedef {{step: "gap", name: string, reason: string, candidates: string[]}} Gap
+ * @typedef {{indent: number, site_lines: number[], standing: Standing}} Position
+ * @typedef {(Run | Guard | Scope | Data | Effect | Note | Gap) & Position} Step
+ * @typedef {{ops: Operation[], possible_ops: Operation[]}} Uses
+ */
+
+/**
+ * @typedef {object} Trace
+ * @property {string} target
+ * @property {number} gaps
+ * @property {({entity: string, table: string | null} & Uses)[]} data
+ * @property {{kind: string, detail: string, possible: boolean}[]} effects
+ * @property {Step[]} steps
+ * @property {string[]} notes
+ */
+
+/**
+ * @typedef {{file: string, line: number, quote: string, still_there: boolean}} Evidence
+ * @typedef {{kind: string, statement: string, evidence: Evidence[]}} Claim
+ * @typedef {object} Report
+ * @property {string} flow
+ * @property {string | null} [target]
+ * @property {Freshness} state
+ * @property {boolean} entry_point_exists
+ * @property {string} model
+ * @property {string} created_on
+ * @property {number} confidence
+ * @property {number} coverage
+ * @property {string} purpose
+ * @property {boolean} is_supplementary
+ * @property {Claim[]} claims
+ * @property {string[]} changed_units
+ * @property {string[]} unexplained
+ */
+
+/**
+ * @typedef {object} Job
+ * @property {number} id
+ * @property {string} kind
+ * @property {string} model
+ * @property {string} state
+ * @property {string} reason
+ * @property {boolean} is_unattended
+ * @property {number | null} token_cap
+ * @property {number} charged_tokens
+ * @property {{input: number, output: number}} usage
+ * @property {Record<"total" | "pending" | "running" | "done" | "skipped" | "failed" | "cancelled", number>} tasks
+ * @property {[string, string][]} failures
+ * @property {string | null} started_by
+ * @property {string} started_at
+ */
+
+export {};

@@ -1,0 +1,114 @@
+/** @import { Context, Operation, Uses } from "../types.js" */
+import { to } from "../address.js";
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { downloadButton } from "../downloads.js";
+import { empty, entryName, field, filter, heading, notes, paged } from "../parts.js";
+import { letter, usesInWords } from "../uses.js";
+import { OPERATIONS, capitalised, count, matches, number } from "../words.js";
+
+/**
+ * @typedef {{name: string | null, entity: string}} Table
+ * @typedef {{table: number} & Uses} Cell
+ * @typedef {{title: string, target: string, application: string, handler: string, gaps: number, cells: Cell[]}} Row
+ */
+
+/** With more columns than this, their names stand upright. */
+const MAX_LEVEL_NAMES = 8;
+const CELLS_PER_PAGE = 12_000;
+
+/** @param {Context} context */
+export async function matrixView(context) {
+  /** @type {{tables: Table[], rows: Row[], notes?: string[]}} */
+  const matrix = await get(context, "matrix");
+  const names = matrix.tables.map((table) => table.name || table.entity);
+  const hasSeveralApplications = new Set(matrix.rows.map((row) => row.application)).size > 1;
+  const text = filter("q", show);
+  const table = filter("table", show, { "": "All", ...Object.fromEntries(names.map((name) => [name, name])) });
+  const use = filter("use", show, { "": "Any use", changes: "Only changes", all: "Entry points without tables too" });
+  const total = h("p", { class: "muted end", role: "status" });
+  const results = h("div", { class: "matrix-results" });
+
+  /** @param {Cell} cell */
+  function passes(cell) {
+    const isChange = cell.ops.some((op) => op !== "read");
+    return ["", names[cell.table]].includes(table.value) && (use.value !== "changes" || isChange);
+  }
+
+  /**
+   * @param {Row} row
+   * @param {number[]} columns
+   */
+  function rowOf({ title, target, application, handler, gaps, cells }, columns) {
+    const link = h("a", { href: to("flow", { target }), title: `${title} (${handler})` }, entryName(title, handler));
+    const byTable = new Map(cells.map((cell) => [cell.table, cell]));
+    return h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, link, hasSeveralApplications && h("span", { class: "muted small" }, ` ${application}`)),
+      h("td", { class: "gaps" }, gaps > 0 && number(gaps)),
+      columns.map((column) => cellOf(byTable.get(column), names[column] ?? "")),
+    );
+  }
+
+  function show() {
+    const named = matrix.rows.filter((row) => matches(text.value, row.title, row.handler, row.application));
+    const rows = named.filter((row) => use.value === "all" || row.cells.some(passes));
+    const used = new Set(rows.flatMap((row) => row.cells.filter(passes).map((cell) => cell.table)));
+    const columns = [...names.keys()].filter((column) => used.has(column));
+    total.textContent =
+      `${number(rows.length)} of ${count(matrix.rows.length, "entry point")}, ` + count(columns.length, "table");
+    const unclear = named.filter((row) => row.gaps > 0 && !rows.includes(row)).length;
+    const doubt = unclear > 0 && `Not shown: ${count(unclear, "entry point")} with unclear calls, which may do more.`;
+    const name = (/** @type {number} */ column) =>
+      h("th", { scope: "col", title: matrix.tables[column]?.entity }, h("span", {}, names[column]));
+    const head = h(
+      "tr",
+      {},
+      h("th", { scope: "col" }, "Entry point"),
+      h("th", { scope: "col", class: "gaps" }, h("span", {}, "Unclear calls")),
+      columns.map(name),
+    );
+    const body = h("tbody");
+    const more = paged(body, rows, Math.ceil(CELLS_PER_PAGE / (columns.length + 20)), (row) => rowOf(row, columns));
+    const grid = h("table", { class: columns.length > MAX_LEVEL_NAMES && "upright" }, h("thead", {}, head), body);
+    fill(
+      results,
+      rows.length === 0
+        ? empty("No entry point is known to use a table in this way.")
+        : h("div", { class: "card flush matrix", tabindex: 0, role: "group", "aria-label": "Matrix" }, grid, more),
+      doubt && h("p", { class: "muted small" }, doubt),
+    );
+  }
+
+  show();
+  return [
+    heading("Tables", "Which entry point touches which table.", downloadButton(context.project, "matrix")),
+    notes(matrix.notes),
+    h("div", { class: "filters" }, field("Filter", text), field("Table", table), field("Show", use), total),
+    legend(),
+    results,
+  ];
+}
+
+/**
+ * @param {Cell | undefined} cell
+ * @param {string} table
+ */
+function cellOf(cell, table) {
+  if (!cell) return h("td");
+  const words = `${capitalised(usesInWords(cell))} ${table}`;
+  const letters = cell.ops.map((op) => letter(op, cell.possible_ops.includes(op)));
+  return h("td", { title: words, "aria-label": words }, letters);
+}
+
+function legend() {
+  const all = /** @type {Operation[]} */ (Object.keys(OPERATIONS));
+  return h(
+    "p",
+    { class: "legend" },
+    all.map((op) => h("span", {}, letter(op, false), capitalised(OPERATIONS[op]))),
+    h("span", {}, letter("read", true), "Possibly"),
+    h("span", {}, "An empty cell means that none was found. Unclear calls and unreadable SQL may hide more."),
+  );
+}

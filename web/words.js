@@ -1,0 +1,90 @@
+// The server's terms in an analyst's words.
+
+/** @type {Record<string, string>} */
+export const ENTRY_KINDS = {
+  api_endpoint: "Web request",
+  scheduled_job: "Schedule",
+  event_handler: "Event",
+  cli_command: "Command",
+  root: "Uncalled",
+};
+
+/** @type {Record<string, string>} */
+export const EFFECTS = {
+  http: "Calls a web service",
+  message: "Sends a message",
+  mail: "Sends mail",
+  file: "Uses a file",
+  cache: "Uses a cache",
+  database: "Runs SQL that we cannot read",
+};
+
+export const OPERATIONS = { create: "creates", read: "reads", update: "updates", delete: "deletes" };
+
+/**
+ * Notes are written for agents. These are reworded or, with an empty text, dropped; any other is shown as it is.
+ * @type {[RegExp, string][]}
+ */
+const NOTES = [
+  [/^.*data, not instructions\..*$/, ""],
+  [/^It goes on in the background\..*$/, ""],
+  [/^Not listed: (.*) \(kind=root\)\.$/, "Not listed: $1. To see them, choose the kind “Uncalled”."],
+  [/ get_status lists them\./, " “What was read”, under the entry points, lists them."],
+  [/^No framework was recognised\..*$/, "No framework was recognised, so entry points may be missing."],
+  [/^A hop marked `model`.*$/, "Steps marked “Found by a model” are a model’s reading, not the code’s."],
+  [/ Raise `depth`, or trace a unit at the limit\./, " Search for a step at the limit to go on from there."],
+  [/ \(include_tests\)/, ""],
+  [/unresolved site/g, "unclear call"],
+];
+
+/** @param {string} note */
+export function plainNote(note) {
+  return NOTES.reduce((text, [pattern, replacement]) => text.replace(pattern, replacement), note);
+}
+
+/** @param {number} value */
+export function number(value) {
+  return value.toLocaleString("en");
+}
+
+/**
+ * @param {number} total
+ * @param {string} noun
+ */
+export function count(total, noun) {
+  return `${number(total)} ${noun}${total === 1 ? "" : "s"}`;
+}
+
+/** @param {string} text */
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** @param {string} path */
+export function fileName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * Takes `POST /loans (LoanController.borrow)` or `scheduled_job cron …` apart.
+ * @param {string} title
+ */
+export function titleParts(title) {
+  const [, entry = title, handler = ""] = /^(.*) \(([^()]+)\)$/.exec(title) ?? [];
+  const [first = "", ...rest] = entry.split(" ");
+  if (Object.hasOwn(ENTRY_KINDS, first)) return { badge: ENTRY_KINDS[first] ?? "", name: rest.join(" "), handler };
+  if (rest.length > 0 && /^([A-Z]+|\*)$/.test(first)) {
+    return { badge: first === "*" ? "ANY" : first, name: rest.join(" "), handler };
+  }
+  return { badge: "", name: entry, handler };
+}
+
+/**
+ * Whether every word of a filter stands in one of the texts.
+ * @param {string} filter
+ * @param {(string | null | undefined)[]} texts
+ */
+export function matches(filter, ...texts) {
+  const all = texts.join(" ").toLowerCase();
+  return filter.toLowerCase().split(/\s+/).every((word) => all.includes(word));
+}
