@@ -1,75 +1,116 @@
-"""Drives the real binary with the official MCP client: python drive.py PATH_TO_CALLWEAVE."""
+"""Drives the real binary with the official MCP client, on every transport: python drive.py PATH_TO_CALLWEAVE."""
 
 import asyncio
-import os
-import subprocess
 import sys
-import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
-from mcp import Client, StdioServerParameters
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
 
-LIBRARY = Path(__file__).resolve().parent.parent / "apps" / "library"
+import scenario
+from sandbox import PATIENCE_SECONDS, Sandbox, open_sandbox
 
+Connection = AbstractAsyncContextManager[Client]
 
-async def call(client: Client, tool: str, **arguments: object) -> str:
-    while True:
-        result = await client.call_tool(tool, arguments)
-        text = result.content[0].text
-        assert not result.is_error, text
-        if not text.startswith("Indexing is under way"):
-            return text
-
-
-def expect(text: str, *parts: str) -> None:
-    for part in parts:
-        assert part in text, f"{part!r} is not in:\n{text}"
+# The client's `auto` mode falls back in silence, so each mode is held to the revision that it should reach.
+REVISIONS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
 
 
-def rule(statement: str, quote: str) -> dict[str, object]:
-    return {"statement": statement, "evidence": [{"file": "Book.java", "line": 15, "quote": quote}]}
+@asynccontextmanager
+async def connect(transport: object, mode: str) -> AsyncIterator[Client]:
+    async with Client(transport, mode=mode, read_timeout_seconds=PATIENCE_SECONDS) as client:
+        assert client.protocol_version == REVISIONS[mode], client.protocol_version
+        yield client
 
 
-async def analyse(server: StdioServerParameters) -> None:
-    async with Client(server) as client:
-        names = {tool.name for tool in (await client.list_tools()).tools}
-        assert {"detect_entry_points", "trace_call_tree", "analyze_chain", "submit_analysis"} <= names, names
-        expect(await call(client, "detect_entry_points"), "POST /loans", "DELETE /loans/{id}", "scheduled_job")
-        expect(await call(client, "trace_call_tree", target="POST /loans"), "=> DefaultLoanService.lend")
-        assert (await client.call_tool("trace_call_tree", {"target": "nothing"})).is_error
-
-        expect(await call(client, "get_impact", target="loans"), "## Created by", "POST /loans")
-        prompt = await client.get_prompt("explain_flow", {"target": "POST /loans"})
-        expect(prompt.messages[0].content.text, "POST /loans", "analyze_chain")
-
-        dossier = await call(client, "analyze_chain", target="POST /loans")
-        expect(dossier, "if (copiesOnShelf == 0)")
-        rules = [rule("A copy must be on the shelf.", "copiesOnShelf == 0"), rule("Rare books stay.", "book.isRare()")]
-        answer = {"purpose": "Lends a book.", "confidence": 0.9, "business_rules": rules}
-        receipt = await call(client, "submit_analysis", dossier=dossier.split()[1], answer=answer)
-        expect(receipt, "with 1 claim.", "`book.isRare()` is not in the dossier's source")
+def over_stdio(sandbox: Sandbox, project: Path, mode: str) -> Connection:
+    arguments = ["serve", "--project", str(project)]
+    return connect(StdioServerParameters(command=sandbox.program, args=arguments, env=sandbox.environment), mode)
 
 
-async def recall(server: StdioServerParameters) -> None:
-    """A new process, and the older handshake."""
-    async with Client(server, mode="legacy") as client:
-        context = await call(client, "get_deep_context", targets=["Book.takeCopy"])
-        expect(context, "[fresh]", "A copy must be on the shelf.")
-        assert "Rare books" not in context, context
+@asynccontextmanager
+async def over_http(url: str, http: httpx2.AsyncClient, mode: str) -> AsyncIterator[Client]:
+    async with http, connect(streamable_http_client(f"{url}/mcp", http_client=http), mode) as client:
+        yield client
 
 
-def main(program: str) -> None:
-    with tempfile.TemporaryDirectory(prefix="callweave-client-") as home:
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CALLWEAVE_")}
-        environment = inherited | {"CALLWEAVE_HOME": home, "CALLWEAVE_EMBEDDINGS": "off"}
-        server = StdioServerParameters(command=program, args=["serve", "--project", str(LIBRARY)], env=environment)
-        try:
-            asyncio.run(analyse(server))
-            asyncio.run(recall(server))
-        finally:
-            subprocess.run([program, "db", "stop"], env=environment, check=True, stdout=subprocess.DEVNULL)
-    print("The MCP client got all that it expected.")
+def over_sse(url: str, http: httpx2.AsyncClient) -> Connection:
+    return connect(sse_client(f"{url}/sse", httpx_client_factory=lambda **_: http), "legacy")
+
+
+NETWORK: dict[str, Callable[[str, httpx2.AsyncClient], Connection]] = {
+    "http-modern": partial(over_http, mode="auto"),
+    "http-legacy": partial(over_http, mode="legacy"),
+    "sse": over_sse,
+}
+
+
+def http_client(token: str | None) -> httpx2.AsyncClient:
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx2.AsyncClient(headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)
+
+
+async def play(first: Connection, second: Connection) -> None:
+    """What one connection stores, the next one finds."""
+    async with first as client:
+        await scenario.explore(client)
+        await scenario.analyse(client)
+    async with second as client:
+        await scenario.recall(client)
+
+
+async def check_stdio(sandbox: Sandbox, mode: str) -> None:
+    project = sandbox.copy_library(f"stdio-{mode}")
+    await play(over_stdio(sandbox, project, mode), over_stdio(sandbox, project, mode))
+    print(f"mcp: stdio at {REVISIONS[mode]}")
+
+
+async def check_open(sandbox: Sandbox, transport: str) -> None:
+    over = NETWORK[transport]
+    with sandbox.serve_http("--project", sandbox.copy_library(transport)) as url:
+        await play(over(url, http_client(None)), over(url, http_client(None)))
+    print(f"mcp: {transport}")
+
+
+async def expect_refusal(transport: str, url: str, token: str | None) -> None:
+    statuses = set()
+
+    async def note(response: httpx2.Response) -> None:
+        statuses.add(response.status_code)
+
+    http = http_client(token)
+    http.event_hooks["response"].append(note)
+    try:
+        async with NETWORK[transport](url, http):
+            raise AssertionError(f"{transport} let in a client whose token is {token}.")
+    except* (MCPError, httpx2.HTTPStatusError):
+        assert statuses == {401}, statuses
+
+
+async def check_tokens(sandbox: Sandbox, transport: str) -> None:
+    over, project = NETWORK[transport], sandbox.copy_library(f"{transport}-tokens")
+    writer = sandbox.run("token", "create", "--user", "writer", "--write", project)
+    reader = sandbox.run("token", "create", "--user", "reader", "--read", project)
+    with sandbox.serve_http("--project", project, "--tokens") as url:
+        await play(over(url, http_client(writer)), over(url, http_client(reader)))
+        await expect_refusal(transport, url, None)
+        await expect_refusal(transport, url, "not-a-token")
+    print(f"mcp: {transport} with a token, and refused without")
+
+
+async def main(program: str) -> None:
+    with open_sandbox(program) as sandbox:
+        for mode in REVISIONS:
+            await check_stdio(sandbox, mode)
+        for transport in NETWORK:
+            await check_open(sandbox, transport)
+            await check_tokens(sandbox, transport)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    asyncio.run(main(sys.argv[1]))
