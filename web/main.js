@@ -6,7 +6,7 @@ import { current, to, watch } from "./address.js";
 import { json } from "./api.js";
 import { byId, fill, h } from "./dom.js";
 import { showHeader } from "./header.js";
-import { failure, loading } from "./parts.js";
+import { empty, failure, loading } from "./parts.js";
 import { showSource } from "./source.js";
 import { applyTheme } from "./theme.js";
 import { entriesView } from "./views/entries.js";
@@ -72,6 +72,7 @@ async function load(signal) {
   if (!view) return projectsView(projects);
   if (!render) throw new Error("There is no such page.");
   if (!project) throw new Error("This link names a project that is not on this server, or that you may not read.");
+  if (!project.indexed_at) fill(main, empty(`Reading ${project.name} for the first time. This can take a minute…`));
   return render({ params, project, session, signal, reload: showView });
 }
 

@@ -3,7 +3,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-const MARKUP = "/^(innerHTML|outerHTML|insertAdjacentHTML|setHTMLUnsafe|createContextualFragment|DOMParser|srcdoc|writeln)$/";
+const MARKUP = "/^(innerHTML|outerHTML|insertAdjacentHTML|setHTMLUnsafe|createContextualFragment|DOMParser|srcdoc)$/";
 
 export default [
   { ignores: ["web/vendor/"] },

@@ -106,7 +106,7 @@ test("a flow's tree shows checks, tables and effects in plain words", () =>
       await step(page, text).waitFor();
     }
     // Three checks share this line, and the rule belongs to one.
-    assert.match(await step(page, "An ISBN has 13 digits.").innerText(), /@Pattern/);
+    assert.match(await step(page, "An ISBN has 13 digits.").textContent(), /@Pattern/);
     assert.equal(await step(page, "Member.getEmail").count(), 0);
     await button(page, "Every step").click();
     await step(page, "Member.getEmail").waitFor();
@@ -206,7 +206,10 @@ test("the matrix says who changes a table", () =>
     await borrowing.getByRole("cell", { name: "Creates, reads loans" }).waitFor();
     await page.getByLabel(/^Table/).selectOption("members");
     await page.getByLabel("Show").selectOption("Only changes");
-    assert.deepEqual(await page.locator("tbody a").allInnerTexts(), ["DELETE /loans/{id}"]);
+    assert.deepEqual(await page.getByRole("rowheader").allInnerTexts(), ["DELETE /loans/{id}"]);
+    await follow(page, "Reads, updates members");
+    await step(page, "Updates records in members").waitFor();
+    assert.equal(await step(page, "Deletes records in loans").count(), 0);
   }));
 
 test("search finds rules and code, and what leads to that code", () =>
@@ -259,19 +262,22 @@ test("a link that leads nowhere says so", () =>
     { refusals: [400, 404] },
   ));
 
-test("a large flow opens a part at a time, and shows its gap", () =>
+test("a large flow opens a part at a time, and shows what is uncertain", () =>
   visit(server, async (page) => {
     await follow(page, "large", "POST /everything");
     await see(page, /1,[5-9]\d\d steps/);
-    await step(page, "May continue where we cannot tell step0").waitFor();
+    await step(page, "May continue where we cannot tell").waitFor();
+    await step(page, "SqlStore.keep Possibly").waitFor();
+    await button(page, "t0 possibly creates, reads, updates, deletes").waitFor();
     assert.ok((await page.getByRole("treeitem").count()) < 100);
     await page.getByLabel("Find a step").fill("order.size > 299");
     await step(page, "step299").waitFor();
     await page.getByLabel("Find a step").clear();
     await button(page, "Diagram").click();
-    await see(page, /^17 of \d+ boxes shown/);
+    await see(page, /^18 of \d+ boxes shown/);
+    assert.equal(await page.locator(".arrow.possible").count(), 1);
     await button(page, "Show 20 calls").first().press("Enter");
-    await see(page, /^37 of \d+ boxes shown/);
+    await see(page, /^38 of \d+ boxes shown/);
     await follow(page, "Tables");
     await see(page, "300 of 300 entry points, 80 tables");
   }));
@@ -313,7 +319,7 @@ test("a token is asked for, kept out of links, and limits what is offered", asyn
 });
 
 test("a job is estimated, started with the chosen model, followed and stopped", async () => {
-  const token = await callweave.run("token", "create", "--user", "bea", "--admin");
+  const token = await callweave.run("token", "create", "--user", "bea", "--admin", "--write", root);
   callweave.start("worker");
   await visit(
     await callweave.serve("--tokens", "--project", root),

@@ -38,7 +38,7 @@ export const ANSWERS = {
   },
 };
 
-/** 300 routes over 80 tables, and `POST /everything`, which has over 1,500 steps and a gap. */
+/** 300 routes over 80 tables, and `POST /everything`, which has over 1,500 steps, a gap and a possible call. */
 export function large(folder) {
   const root = join(folder, "large");
   const each = (total, write) => Array.from({ length: total }, (_, n) => write(n)).join("");
@@ -55,12 +55,19 @@ def step${n}(order):
 from flask import Flask
 app = Flask(__name__)
 db = sqlite3.connect("large.db")
+class Store:
+    def keep(self):
+        pass
+class SqlStore(Store):
+    def keep(self):
+        db.execute("INSERT INTO t0 VALUES (1)")
 ${each(300, step)}
 ${each(299, (n) => `@app.get("/r${n}")\ndef r${n}(order):\n    step${n}(order)\n`)}
 ${each(15, (n) => `def part${n}(order):\n${each(20, (m) => `    step${n * 20 + m}(order)\n`)}`)}
 @app.post("/everything")
-def everything(order):
-    order.step0()
+def everything(order, store: Store):
+    getattr(order, order.action)()
+    store.keep()
 ${each(15, (n) => `    part${n}(order)\n`)}`;
   mkdirSync(root);
   writeFileSync(join(root, "app.py"), source);

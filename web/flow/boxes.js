@@ -1,8 +1,8 @@
 // A flow as boxes and arrows. A box is a function, with its checks, tables, effects and gaps; an arrow is a call.
 
-/** @import { Run } from "../types.js" */
+/** @import { Position, Run } from "../types.js" */
 /** @import { Node } from "./nodes.js" */
-import { flatten, isRepeat } from "./nodes.js";
+import { flatten, isAside, isRepeat } from "./nodes.js";
 import { sentence } from "./wording.js";
 
 /**
@@ -26,12 +26,19 @@ export function boxesOf(roots) {
 
   /**
    * One function may do different things for different callers. So a repeated call shares a box only if there is
-   * just one to share, since an arrow to the wrong one would draw a path that does not exist.
+   * just one to share, since an arrow to the wrong one would draw a path that does not exist. A box without calls
+   * is copied instead, which spares a long arrow.
    * @param {Node} call
-   * @param {Run} run
+   * @param {Run & Position} run
    */
   function boxFor(call, run) {
     const node = (isRepeat(run) && showings.get(run.id)) || call;
+    if (node !== call && flatten(node.children).every(({ step }) => step.step !== "run")) {
+      /** @type {Box} */
+      const copy = { node: { ...call, step: { ...run, status: "followed" } }, items: [], arrows: [] };
+      furnish(copy, node.children, []);
+      return copy;
+    }
     const box = boxes.get(node) ?? { node, items: [], arrows: [] };
     boxes.set(node, box);
     return box;
@@ -89,9 +96,9 @@ export function firstOpen(start, room) {
   for (const box of seen) {
     const step = box.node?.step;
     const isMain = !step || (step.step === "run" && (step.via === "handler" || step.via === null));
-    const isAlternative = step?.step === "run" && step.certainty === "alternative";
+    const isWanted = box.node !== null && !isAside(box.node);
     const added = box.arrows.filter(({ to }) => !seen.has(to));
-    if (!isMain && added.length > 0 && (isAlternative || seen.size + added.length > room)) continue;
+    if (!isMain && added.length > 0 && (!isWanted || seen.size + added.length > room)) continue;
     open.add(box);
     for (const { to } of added) seen.add(to);
   }

@@ -17,7 +17,7 @@ import { describe, sentence } from "./wording.js";
 const FIRST_BOXES = 24;
 const FIRST_ITEMS = 6;
 /** Below this, the text cannot be read. */
-const LEAST_FIRST_SCALE = 0.65;
+const LEAST_FIRST_SCALE = 0.75;
 
 /**
  * @param {Node[]} roots
@@ -115,7 +115,7 @@ function itemElement({ node, conditions }) {
     conditions.length > 0 && h("span", { class: "muted" }, "Sometimes: "),
     h("span", { class: "label" }, step.step === "gap" ? "Unclear call" : label),
     " ",
-    message || h(step.step === "data" ? "strong" : "code", {}, text),
+    message ? `${message} ${text.split(" ")[0]}…` : h(step.step === "data" ? "strong" : "code", {}, text),
   );
   const element = linked(node, `item ${step.step}`, icon(step.step), words);
   element.title = [...conditions, sentence(step), ...rules.map((rule) => `Model’s reading: ${rule}`)].join("\n");

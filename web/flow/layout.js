@@ -16,7 +16,7 @@ import { Graph, layout } from "../vendor/dagre/dagre.esm.js";
  */
 export function arrange(drawing, boxes, links) {
   const graph = new Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 44 });
+  graph.setGraph({ rankdir: "LR", nodesep: 14, edgesep: 10, ranksep: 56 });
   const ids = new Map(boxes.map((box, index) => [box, String(index)]));
   const id = (/** @type {HTMLElement} */ box) => ids.get(box) ?? "";
   for (const box of boxes) graph.setNode(id(box), sizeOf(box));
@@ -25,10 +25,16 @@ export function arrange(drawing, boxes, links) {
   layout(graph, { disableOptimalOrderHeuristic: true });
 
   for (const box of boxes) place(box, graph.node(id(box)));
+  /** @type {Map<number, number>} The width of the column at each `x`. */
+  const columns = new Map();
+  const labels = links.filter(({ label }) => label).map(({ from, to }) => graph.edge(id(from), id(to)));
+  for (const { x, width } of [...boxes.map((box) => graph.node(id(box))), ...labels]) {
+    columns.set(x, Math.max(width, columns.get(x) ?? 0));
+  }
   const arrows = links.map(({ from, to, label, isSure }) => {
     const edge = graph.edge(id(from), id(to));
     if (label) place(label, edge);
-    const points = between(graph.node(id(from)), edge.points, graph.node(id(to)));
+    const points = between(graph.node(id(from)), edge.points, graph.node(id(to)), columns);
     return svg("path", { class: isSure ? "arrow" : "arrow possible", d: curve(points), "marker-end": "url(#tip)" });
   });
   const { width, height } = graph.graph();
@@ -55,14 +61,20 @@ function place(element, { x, y, width, height }) {
 }
 
 /**
- * An arrow that goes forward leaves from the middle of one side and arrives at the middle of the other.
+ * An arrow that goes forward leaves from the middle of one side and arrives at the middle of the other. It bends
+ * only between columns, where no wider box or other arrow's label is in its way.
  * @param {Point & {width: number}} from
  * @param {Point[]} points
  * @param {Point & {width: number}} to
+ * @param {Map<number, number>} columns
  */
-function between(from, points, to) {
+function between(from, points, to, columns) {
   if (to.x <= from.x) return points;
-  return [{ x: from.x + from.width / 2, y: from.y }, ...points.slice(1, -1), { x: to.x - to.width / 2, y: to.y }];
+  const exit = [from.width, columns.get(from.x) ?? 0].map((width) => ({ x: from.x + width / 2, y: from.y }));
+  const entry = [columns.get(to.x) ?? 0, to.width].map((width) => ({ x: to.x - width / 2, y: to.y }));
+  const across = (/** @type {Point} */ { x, y }) =>
+    [-0.5, 0.5].map((side) => ({ x: x + side * (columns.get(x) ?? 0), y }));
+  return [...exit, ...points.slice(1, -1).flatMap(across), ...entry];
 }
 
 /** @param {Point[]} points */
@@ -70,6 +82,7 @@ function curve(points) {
   const segments = points.map(({ x, y }, index) => {
     const last = points[index - 1];
     if (!last) return `M${x} ${y}`;
+    if (last.x === x && last.y === y) return "";
     const middle = (last.x + x) / 2;
     return `C${middle} ${last.y} ${middle} ${y} ${x} ${y}`;
   });

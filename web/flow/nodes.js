@@ -13,6 +13,7 @@ import { isRule } from "../report.js";
  */
 
 const REPEATS = ["shown_above", "shown_below", "cycle"];
+const SURROUNDINGS = ["middleware", "filter", "binding", "exception_handler", "aop", "behavior"];
 
 /**
  * @param {Step[]} steps In preorder.
@@ -66,6 +67,16 @@ export function flatten(nodes) {
  */
 export function isRepeat(step) {
   return step.step === "run" && REPEATS.includes(step.status);
+}
+
+/**
+ * Whether to show it closed at first. What surrounds every request, or runs only with other settings, would crowd
+ * out the flow's own steps.
+ * @param {Node} node
+ */
+export function isAside({ step, children }) {
+  if (step.step !== "run") return false;
+  return step.certainty === "alternative" || (SURROUNDINGS.includes(step.via ?? "") && flatten(children).length > 3);
 }
 
 /**

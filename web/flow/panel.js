@@ -12,6 +12,8 @@ import { sentence } from "./wording.js";
 
 /** Finds every check, however it is worded. */
 export const CHECKS = "checks";
+/** What is found is shown opened, unless it has more steps than this. */
+const MAX_OPENED = 800;
 
 /**
  * @param {Node[]} roots
@@ -33,10 +35,11 @@ export function stepsPanel(roots, title, isUpward) {
       wanted === CHECKS ? step.step === "guard" : matches(wanted, sentence(step), ...rules);
     const showsAll = isUpward || params.get("steps") === "all";
     const shown = wanted ? leadingTo(roots, isFound, true) : showsAll ? roots : leadingTo(roots, isKey, false);
-    status.textContent = `${number(flatten(shown).length)} of ${number(total)} steps`;
+    const steps = flatten(shown).length;
+    status.textContent = `${number(steps)} of ${number(total)} steps`;
     if (shown.length === 0) fill(body, empty("No step holds these words."));
     else if (params.get("as") === "graph" && !isUpward) fill(body, graph(shown, title));
-    else fill(body, tree(shown, Boolean(wanted)));
+    else fill(body, tree(shown, wanted !== "" && steps <= MAX_OPENED));
   }
 
   /** @param {string} words */

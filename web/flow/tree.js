@@ -1,12 +1,12 @@
 // The steps of a flow as an outline that follows the keyboard conventions of a tree.
 
 /** @import { Node } from "./nodes.js" */
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { tag } from "../parts.js";
 import { openPlace, openSource, placeName } from "../source.js";
 import { count } from "../words.js";
-import { flatten } from "./nodes.js";
+import { flatten, isAside } from "./nodes.js";
 import { describe } from "./wording.js";
 
 /** @typedef {{node: Node, element: HTMLElement, parent: Row | null, level: number, isOpen: boolean}} Row */
@@ -30,6 +30,7 @@ export function tree(roots, opensAll) {
   function refresh() {
     for (const row of rows) {
       row.element.hidden = row.parent !== null && (!row.parent.isOpen || Boolean(row.parent.element.hidden));
+      if (!row.element.hidden && !row.element.hasChildNodes()) fill(row.element, ...content(row.node));
       if (row.node.children.length > 0) row.element.ariaExpanded = String(row.isOpen);
     }
   }
@@ -100,7 +101,10 @@ export function tree(roots, opensAll) {
   const element = h("div", attributes, rows.map((row) => row.element));
   for (let row = opened?.parent; row; row = row.parent) row.isOpen = true;
   if (active) active.element.tabIndex = 0;
-  if (opened) opened.element.ariaSelected = "true";
+  if (opened) {
+    opened.element.ariaSelected = "true";
+    requestAnimationFrame(() => opened.element.scrollIntoView({ block: "nearest" }));
+  }
   refresh();
   return [
     element,
@@ -117,7 +121,7 @@ export function tree(roots, opensAll) {
 /** @param {Node[]} roots */
 function levelsThatFit(roots) {
   let [levels, rows] = [0, roots.length];
-  const under = (/** @type {Node[]} */ nodes) => nodes.flatMap((node) => node.children);
+  const under = (/** @type {Node[]} */ nodes) => nodes.flatMap((node) => (isAside(node) ? [] : node.children));
   for (let next = under(roots); next.length > 0; next = under(next)) {
     rows += next.length;
     if (rows > FIRST_ROWS && levels > 0) break;
@@ -137,10 +141,9 @@ function rowsOf(nodes, parent, openLevels) {
   return nodes.flatMap((node, index) => {
     const position = { "aria-level": level + 1, "aria-posinset": index + 1, "aria-setsize": nodes.length };
     const attributes = { class: `step ${node.step.step}`, role: "treeitem", tabindex: -1, ...position };
-    const element = h("div", attributes, content(node));
+    const element = h("div", attributes);
     element.style.setProperty("--level", String(level));
-    const isAlternative = node.step.step === "run" && node.step.certainty === "alternative";
-    const isOpen = openLevels === Infinity || (level < openLevels && !isAlternative);
+    const isOpen = openLevels === Infinity || (level < openLevels && !isAside(node));
     const row = { node, element, parent, level, isOpen };
     return [row, ...rowsOf(node.children, row, openLevels)];
   });

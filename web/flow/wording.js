@@ -17,7 +17,6 @@ export const GAP = "May continue where we cannot tell";
 /** @type {Record<string, string>} */
 const HOPS = {
   handler: "The handler",
-  override: "Stands in for the function that is named",
   callback: "Handed on to other code to run",
   inline: "Handed on to other code to run",
   implicit: "Runs without a written call",
@@ -121,11 +120,11 @@ function parts(step) {
  */
 function check({ kind, text, is_required }) {
   const label = kind === "condition" && is_required ? "Checks that" : (GUARDS[kind] ?? "Checks");
-  const [, condition, outcome] = /^(.*?) -> ((?:throw|raise|return)\b.*)$/.exec(text) ?? [];
-  if (!outcome || is_required) return { label, text };
+  const pattern = is_required ? /^(.*?), else ((?:throw|raise)\b.*)$/ : /^(.*?) -> ((?:throw|raise|return)\b.*)$/;
+  const [, condition, outcome = ""] = pattern.exec(text) ?? [];
   const [, message] = /^(?:throw|raise) (?:new )?[\w.]+\("([^"\\]+ [^"\\]+)"\)$/.exec(outcome) ?? [];
-  if (message) return { label: "Stops with", message: `“${message}”`, text: `if ${condition}` };
-  return { label, text: `if ${condition} then ${outcome}` };
+  if (!message) return { label, text: outcome && !is_required ? `if ${condition} then ${outcome}` : text };
+  return { label: "Stops with", message: `“${message}”`, text: `${is_required ? "unless" : "if"} ${condition}` };
 }
 
 /** @param {Run} run */

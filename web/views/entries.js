@@ -62,7 +62,7 @@ export async function entriesView(context) {
     const shown = entries.filter(passes);
     total.textContent = `${number(shown.length)} of ${count(entries.length, "entry point")}`;
     if (shown.length === 0) {
-      fill(results, empty(entries.length > 0 ? "No entry point passes these filters." : "No entry points were found."));
+      fill(results, empty(entries.length > 0 ? "No entry point passes these filters." : "None were found."));
       return;
     }
     const columns = ["Entry point", hasSeveral && "Application", "Handled by", "Rules"];

@@ -45,7 +45,7 @@ export async function flowView(context) {
     ),
     overview(trace, panel.find),
     notes(trace.notes),
-    h("div", { class: "flow" }, panel.element, analysis && rulesPanel(analysis, analyse("Have a model redo them"))),
+    h("div", { class: "flow" }, panel.element, analysis && rulesPanel(analysis, analyse("Have a model redo the rules"))),
   ];
 }
 

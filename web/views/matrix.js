@@ -8,21 +8,23 @@ import { letter, usesInWords } from "../uses.js";
 import { OPERATIONS, capitalised, count, matches, number } from "../words.js";
 
 /**
- * @typedef {{name: string | null, entity: string}} Table
+ * @typedef {{name: string}} Table
  * @typedef {{table: number} & Uses} Cell
  * @typedef {{title: string, target: string, application: string, handler: string, gaps: number, cells: Cell[]}} Row
  */
 
 /** With more columns than this, their names stand upright. */
 const MAX_LEVEL_NAMES = 8;
-const CELLS_PER_PAGE = 12_000;
+const CELLS_PER_PAGE = 7000;
 
 /** @param {Context} context */
 export async function matrixView(context) {
   /** @type {{tables: Table[], rows: Row[], notes?: string[]}} */
   const matrix = await get(context, "matrix");
-  const names = matrix.tables.map((table) => table.name || table.entity);
-  const hasSeveralApplications = new Set(matrix.rows.map((row) => row.application)).size > 1;
+  const names = matrix.tables.map((table) => table.name);
+  const withTables = matrix.rows.filter((row) => row.cells.length > 0);
+  const hasSeveralApplications = new Set(withTables.map((row) => row.application)).size > 1;
+  const hasGaps = matrix.rows.some((row) => row.gaps > 0);
   const text = filter("q", show);
   const table = filter("table", show, { "": "All", ...Object.fromEntries(names.map((name) => [name, name])) });
   const use = filter("use", show, { "": "Any use", changes: "Only changes", all: "Entry points without tables too" });
@@ -46,8 +48,8 @@ export async function matrixView(context) {
       "tr",
       {},
       h("th", { scope: "row" }, link, hasSeveralApplications && h("span", { class: "muted small" }, ` ${application}`)),
-      h("td", { class: "gaps" }, gaps > 0 && number(gaps)),
-      columns.map((column) => cellOf(byTable.get(column), names[column] ?? "")),
+      hasGaps && h("td", { class: "gaps" }, gaps > 0 && number(gaps)),
+      columns.map((column) => cellOf(byTable.get(column), names[column] ?? "", target)),
     );
   }
 
@@ -61,12 +63,12 @@ export async function matrixView(context) {
     const unclear = named.filter((row) => row.gaps > 0 && !rows.includes(row)).length;
     const doubt = unclear > 0 && `Not shown: ${count(unclear, "entry point")} with unclear calls, which may do more.`;
     const name = (/** @type {number} */ column) =>
-      h("th", { scope: "col", title: matrix.tables[column]?.entity }, h("span", {}, names[column]));
+      h("th", { scope: "col", title: names[column] }, h("span", {}, names[column]));
     const head = h(
       "tr",
       {},
       h("th", { scope: "col" }, "Entry point"),
-      h("th", { scope: "col", class: "gaps" }, h("span", {}, "Unclear calls")),
+      hasGaps && h("th", { scope: "col", class: "gaps" }, h("span", {}, "Unclear calls")),
       columns.map(name),
     );
     const body = h("tbody");
@@ -81,9 +83,10 @@ export async function matrixView(context) {
     );
   }
 
+  const explanation = "Which entry point touches which table. Click a letter to see where.";
   show();
   return [
-    heading("Tables", "Which entry point touches which table.", downloadButton(context.project, "matrix")),
+    heading("Tables", explanation, downloadButton(context.project, "matrix")),
     notes(matrix.notes),
     h("div", { class: "filters" }, field("Filter", text), field("Table", table), field("Show", use), total),
     legend(),
@@ -92,14 +95,17 @@ export async function matrixView(context) {
 }
 
 /**
+ * A cell leads to the steps behind it. Tab passes it by, since the flow's own chips do the same.
  * @param {Cell | undefined} cell
  * @param {string} table
+ * @param {string} target
  */
-function cellOf(cell, table) {
+function cellOf(cell, table, target) {
   if (!cell) return h("td");
   const words = `${capitalised(usesInWords(cell))} ${table}`;
   const letters = cell.ops.map((op) => letter(op, cell.possible_ops.includes(op)));
-  return h("td", { title: words, "aria-label": words }, letters);
+  const href = to("flow", { target, find: `records ${table}` });
+  return h("td", {}, h("a", { href, tabindex: -1, title: words, "aria-label": words }, letters));
 }
 
 function legend() {

@@ -3,14 +3,14 @@ import { to } from "../address.js";
 import { get, tool } from "../api.js";
 import { fill, h } from "../dom.js";
 import { downloadButton } from "../downloads.js";
-import { empty, entryName, field, filter, freshness, heading, paged } from "../parts.js";
+import { empty, entryName, field, filter, freshness, heading, notes, paged } from "../parts.js";
 import { CHECKED, CLAIM_KINDS, claimList, footnotes, warnings } from "../report.js";
 import { count, matches, number, titleParts } from "../words.js";
 
 /** @param {Context} context */
 export async function rulesView(context) {
-  /** @type {[{analyses: Report[]}, Entries]} */
-  const [{ analyses }, { entry_points }] = await Promise.all([
+  /** @type {[{analyses: Report[], notes?: string[]}, Entries]} */
+  const [{ analyses, notes: caveats }, { entry_points }] = await Promise.all([
     get(context, "analyses"),
     tool(context, "detect_entry_points"),
   ]);
@@ -50,6 +50,7 @@ export async function rulesView(context) {
       downloadButton(project, "rules"),
       downloadButton(project, "understanding"),
     ),
+    notes(caveats),
     missing > 0 &&
       h(
         "p",
