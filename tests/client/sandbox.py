@@ -25,7 +25,9 @@ class Sandbox:
 
     def run(self, *arguments: str | Path) -> str:
         command = [self.program, *arguments]
-        return subprocess.check_output(command, env=self.environment, text=True, timeout=PATIENCE_SECONDS).strip()
+        ran = subprocess.run(command, env=self.environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+        assert ran.returncode == 0, f"{command} ended with {ran.returncode}:\n{ran.stderr}"
+        return ran.stdout.strip()
 
     def copy_library(self, name: str) -> Path:
         """A project that has been neither indexed nor analysed."""
