@@ -35,6 +35,7 @@ export async function flowView(context) {
   const { handler } = titleParts(trace.target);
   const analyse = (/** @type {string} */ text) =>
     context.project.can_write && h("a", { href: to("jobs", { target }) }, text);
+  const redo = analyse("Have a model redo the rules");
   return [
     h(
       "div",
@@ -45,7 +46,7 @@ export async function flowView(context) {
     ),
     overview(trace, panel.find),
     notes(trace.notes),
-    h("div", { class: "flow" }, panel.element, analysis && rulesPanel(analysis, analyse("Have a model redo the rules"))),
+    h("div", { class: "flow" }, panel.element, analysis && rulesPanel(analysis, redo)),
   ];
 }
 
