@@ -73,8 +73,7 @@ fn body_edit(snapshot: &Snapshot, record: &FileRecord, files: &[ProjectFile]) ->
 
 /// The footprints of the edited files' own entry points, and the flows of other files that have changed with them.
 fn follow_flows(snapshot: &Snapshot, edited: &Index) -> Result<(Vec<Option<Footprint>>, Vec<Rerouted>)> {
-    let units: Vec<UnitId> = edited.files.iter().flat_map(|rows| &rows.units).map(|unit| unit.id).collect();
-    let mut through = snapshot.footprints_over(&units, &[])?;
+    let mut through = snapshot.footprints_over(&units_with_other_steps(snapshot, edited)?, &[])?;
     let likely = through.iter().flat_map(|(_, footprint)| &footprint.reached).map(|reached| reached.unit);
     let mut summaries = Summaries::beside(edited);
     summaries.load(snapshot, likely)?;
@@ -88,6 +87,17 @@ fn follow_flows(snapshot: &Snapshot, edited: &Index) -> Result<(Vec<Option<Footp
     let own = edited.entry_points.par_iter().map(|entry| has_flow(&entry).then(|| footprint(entry))).collect();
     let rerouted = through.into_par_iter().map(|(entry, old)| Rerouted { new: footprint(&entry), entry, old });
     Ok((own, rerouted.filter(|flow| flow.old != flow.new).collect()))
+}
+
+/// A footprint is made from summaries alone, so a flow through none of these is as it was.
+fn units_with_other_steps(snapshot: &Snapshot, edited: &Index) -> Result<Vec<UnitId>> {
+    let stored = snapshot.summaries(&edited.files.iter().map(|rows| rows.path.as_str()).collect::<Vec<_>>())?;
+    let mut old: FxHashMap<Instance, &Summary> = stored.iter().map(|summary| (summary.instance, summary)).collect();
+    let new = edited.files.iter().flat_map(|rows| &rows.summaries);
+    let changed = new.filter(|summary| old.remove(&summary.instance) != Some(summary));
+    let mut units: Vec<UnitId> = changed.map(|summary| summary.instance.unit).collect();
+    units.extend(old.keys().map(|instance| instance.unit));
+    Ok(units)
 }
 
 /// The stored summaries that have been needed so far, with the edited files' new ones in the place of their old.
