@@ -1,9 +1,10 @@
 //! Derives versions from the source, so that a new binary redoes exactly the work that it would do
-//! differently: one for cached facts, one for linked rows, and one for the text index.
+//! differently: one for cached facts, one for linked rows, and one for the text index. It also lists the web
+//! page's files, to be compiled in.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 const EXTRACTOR_SOURCES: &[&str] = &["src/lang", "src/model", "Cargo.lock"];
 const INDEX_SOURCES: &[&str] =
@@ -13,6 +14,8 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-changed=migrations");
     println!("cargo::rerun-if-changed=Cargo.lock");
+    println!("cargo::rerun-if-changed=web");
+    list_web_files()?;
     let mut hasher = DefaultHasher::new();
     hash_tree(Path::new("src/search"), &mut hasher)?;
     println!("cargo::rustc-env=TEXT_INDEX_VERSION={:016x}", hasher.finish());
@@ -29,15 +32,33 @@ fn main() -> io::Result<()> {
 }
 
 fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
-    if path.is_dir() {
-        let mut children = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        children.sort();
-        for child in children {
-            hash_tree(&child, hasher)?;
-        }
-    } else if path.is_file() {
-        path.hash(hasher);
-        fs::read(path)?.hash(hasher);
+    for file in files_under(path)? {
+        file.hash(hasher);
+        fs::read(file)?.hash(hasher);
     }
     Ok(())
+}
+
+fn list_web_files() -> io::Result<()> {
+    let mut list = String::new();
+    for file in files_under(Path::new("web"))? {
+        let path = file.to_string_lossy().replace('\\', "/");
+        let name = path.trim_start_matches("web/");
+        list += &format!("({name:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?}))),\n");
+    }
+    let folder = env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?;
+    fs::write(Path::new(&folder).join("web_files.rs"), format!("&[{list}]"))
+}
+
+/// Sorted. A file gives itself.
+fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(Vec::from_iter(path.is_file().then(|| path.to_owned())));
+    }
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path)? {
+        files.extend(files_under(&entry?.path())?);
+    }
+    files.sort();
+    Ok(files)
 }

@@ -9,6 +9,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("{problem}")]
     BadArgument { problem: String, advice: String },
+    #[error("{problem}")]
+    Forbidden { problem: String, advice: String },
+    #[error("There is no job {0}.")]
+    UnknownJob(i32),
     #[error("{place}: {problem}")]
     BadSetting { place: String, problem: String },
     #[error("{} is not valid: {problem}", .path.display())]
@@ -75,6 +79,10 @@ impl Error {
         Error::BadArgument { problem: problem.into(), advice: advice.into() }
     }
 
+    pub fn forbidden(problem: impl Into<String>, advice: impl Into<String>) -> Error {
+        Error::Forbidden { problem: problem.into(), advice: advice.into() }
+    }
+
     /// For `map_err` on an operation on `path`.
     pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Error + '_ {
         move |cause| Error::File { path: path.to_owned(), cause }
@@ -83,6 +91,10 @@ impl Error {
     /// The cause and then the way out.
     pub fn explained(&self) -> String {
         format!("{self}\n{}", self.advice()).trim_end().to_owned()
+    }
+
+    pub fn is_of_request(&self) -> bool {
+        self.exit_code() == 2
     }
 
     pub fn is_of_database(&self) -> bool {
@@ -95,7 +107,7 @@ impl Error {
         match self {
             BadArgument { .. } | BadSetting { .. } | BadProjectFile { .. } | UnknownProject { .. } => 2,
             NotAFolder(_) | TooBroad { .. } | AmbiguousProject { .. } | UnknownTarget { .. } => 2,
-            AmbiguousTarget { .. } | OutdatedDossier | AnalysisRefused(_) => 2,
+            AmbiguousTarget { .. } | OutdatedDossier | AnalysisRefused(_) | Forbidden { .. } | UnknownJob(_) => 2,
             Download(_) | ManagedServer { .. } | ClosedFolder(_) | Connect { .. } => 3,
             NewerDatabase { .. } | OtherDatabase { .. } | Migration(_) | Database(_) => 3,
             StillIndexing(_) | TextIndex(_) | File { .. } | Output(_) | Background(_) | Internal(_) => 1,
@@ -103,9 +115,10 @@ impl Error {
         }
     }
 
-    fn advice(&self) -> String {
+    pub fn advice(&self) -> String {
         match self {
-            Error::BadArgument { advice, .. } => advice.clone(),
+            Error::BadArgument { advice, .. } | Error::Forbidden { advice, .. } => advice.clone(),
+            Error::UnknownJob(_) => "get_status lists a project's jobs.".into(),
             Error::BadSetting { .. } => "Correct or remove the setting.".into(),
             Error::BadProjectFile { .. } => {
                 "It may hold `include`, `exclude` and `profiles`, each a list of strings, and nothing else.".into()

@@ -1,6 +1,8 @@
 //! callweave tells AI agents what an application does. The product is the `callweave` binary.
 
 mod cli;
+mod compare;
+mod documents;
 mod engine;
 mod error;
 mod flow;

@@ -118,6 +118,19 @@ impl Models {
         })
     }
 
+    /// With other models, each as `provider/model`. The endpoints stay, since keys were configured for them.
+    pub fn replaced(&self, understanding: Option<&str>, generation: Option<&str>) -> Result<Models> {
+        let read = |role: Role, text: Option<&str>| {
+            let fault = |problem: String| Error::argument(format!("`{}`: {problem}.", role.word()), "");
+            text.map(read_model).transpose().map_err(fault)
+        };
+        Ok(Models {
+            understanding: read(Role::Understanding, understanding)?.or(self.understanding.clone()),
+            generation: read(Role::Generation, generation)?.or(self.generation.clone()),
+            ..self.clone()
+        })
+    }
+
     pub fn is_configured(&self) -> bool {
         self.understanding.is_some()
     }
@@ -154,7 +167,7 @@ impl Workers {
 
 fn read_model(text: &str) -> Result<(&'static Provider, String), String> {
     let (provider, name) = text.trim().split_once('/').unwrap_or_default();
-    let provider = Provider::named(provider).filter(|_| !name.is_empty());
+    let provider = Provider::named(provider).filter(|_| !name.is_empty() && !name.contains(char::is_control));
     provider.map(|provider| (provider, name.to_owned())).ok_or_else(|| {
         let names: Vec<&str> = PROVIDERS.iter().map(|provider| provider.name).collect();
         format!("it must be provider/model, and the providers are {}", names.join(", "))

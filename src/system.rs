@@ -22,6 +22,23 @@ pub fn locked(path: &Path) -> Result<File> {
     Ok(file)
 }
 
+/// Writes aside and renames, so that the file is whole at every moment. It keeps its mode.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let mut builder = tempfile::Builder::new();
+        let mut aside = builder
+            .prefix(".callweave-")
+            .make_in(path.parent().unwrap_or(Path::new(".")), |aside| File::create_new(aside))?;
+        if let Ok(metadata) = path.metadata() {
+            aside.as_file().set_permissions(metadata.permissions())?;
+        }
+        io::Write::write_all(&mut aside, bytes)?;
+        aside.as_file().sync_all()?;
+        aside.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().map_err(Error::at(path))
+}
+
 /// Must come before the first HTTP client is built.
 pub fn choose_tls_provider() {
     // It fails only if a provider is installed already.
@@ -111,4 +128,11 @@ mod platform {
     pub fn leave_session() {}
 
     pub fn lower_priority() {}
+}
+
+/// 256 bits that no one can guess.
+pub fn random_hex() -> Result<String> {
+    let mut bytes = [0u8; 32];
+    getrandom::fill(&mut bytes).map_err(|error| Error::Internal(format!("no random numbers: {error}")))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use serde_json::Value;
 
+use super::arguments::flag;
 use super::{progress_bar, tool_commands};
 use crate::engine::{Caller, Engine};
 use crate::error::{Error, Result};
@@ -48,7 +49,7 @@ pub fn analyze(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result
     let notes: String = notes.map(|note| format!(" {note}")).collect();
     // It is only a courtesy, so a closed stderr is no reason to stop.
     let _ = writeln!(std::io::stderr(), "Job {job} goes on if you leave; `callweave cancel {job}` stops it.{notes}");
-    let status = progress_bar::showing(&caller.progress, || jobs::watch(engine, job as i32, None, &caller.progress))?;
+    let status = progress_bar::showing(&caller.progress, || jobs::watch(engine, caller, job as i32, None))?;
     let reply = tools::job_reply(&status);
     let text =
         if matches.get_flag("json") { reply.into_json(0, Length::Whole) } else { reply.into_text(0, Length::Whole) }?;
@@ -56,12 +57,11 @@ pub fn analyze(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result
 }
 
 pub fn worker_command() -> Command {
-    let flag = |name: &'static str| Arg::new(name).long(name).action(ArgAction::SetTrue);
     Command::new(WORKER_COMMAND)
         .about("Work on the jobs in the database whose endpoint this process has a key for")
         .arg(Arg::new("job").long("job").value_parser(value_parser!(i32)).help("Only this job, and end with it"))
-        .arg(flag("until-idle").help("End when no such job is running"))
-        .arg(flag("detached").hide(true))
+        .arg(flag("until-idle", "End when no such job is running"))
+        .arg(flag("detached", "").hide(true))
 }
 
 pub fn work(engine: &Engine, matches: &ArgMatches) -> Result<String> {

@@ -3,8 +3,10 @@
 //! [`Engine::open`] catches up with a project's folder and gives a [`View`]: one generation, from
 //! which a call answers.
 
+mod access;
 pub mod analyses;
 pub mod answers;
+pub mod archive;
 mod background;
 pub mod context;
 mod control;
@@ -19,6 +21,7 @@ mod indexing;
 mod ledgers;
 mod linked;
 pub mod map;
+pub mod matrix;
 mod progress;
 mod projects;
 pub mod relations;
@@ -40,10 +43,12 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+pub use access::Access;
 pub use background::COMMAND as DETACHED_COMMAND;
 pub use embedding::COMMAND as EMBEDDING_COMMAND;
 pub use indexing::{INDEX_VERSION, Update};
 pub use progress::Progress;
+pub use routes::is_parameter as is_route_parameter;
 
 use crate::error::{Error, Result};
 use crate::settings::Settings;
@@ -74,6 +79,7 @@ pub struct Caller {
     pub projects: Vec<PathBuf>,
     /// An agent's client gives up on long calls, so it gets progress in place of a long wait.
     pub is_agent: bool,
+    pub access: Access,
     pub progress: Progress,
 }
 
@@ -85,6 +91,8 @@ pub struct View<'e> {
     pub update: Update,
     /// Why the answer may be behind the folder, if it may.
     pub caveat: Option<String>,
+    /// Whether the caller may have the project's folder read, and it is on this machine.
+    has_folder: bool,
     /// When an agent's call must stop waiting for an indexer or a model.
     pub deadline: Option<Instant>,
     found_relationships: OnceCell<Vec<relationships::Relationship>>,
@@ -110,6 +118,7 @@ impl Engine {
     /// As [`Engine::open`], and the text index is made ready too. With `wait` there is no deadline,
     /// and the vectors are made too.
     pub fn index(&self, caller: &Caller, project: Option<&str>, rebuild: bool, wait: bool) -> Result<View<'_>> {
+        self.check_indexable(caller, project)?;
         let view = self.open_by(caller, project, rebuild, self.deadline(caller).filter(|_| !wait))?;
         self.prepare_search(caller, &view, wait)?;
         Ok(view)
@@ -142,43 +151,39 @@ impl Engine {
         rebuild: bool,
         deadline: Option<Instant>,
     ) -> Result<View<'_>> {
-        let view = self.catch_up(caller, project, rebuild, deadline);
+        let view = match self.locate(caller, project)? {
+            Location::Folder(root) => {
+                self.catch_up(caller, &root, rebuild, deadline).map(|view| View { has_folder: true, ..view })
+            }
+            Location::Stored(project) => {
+                let place = if caller.access.is_remote() { "one of this server's folders" } else { "on this machine" };
+                let caveat = format!("{} is not {place}, so this is its last index.", project.root);
+                self.view(&project, Update::default(), Some(caveat))
+            }
+        };
         caller.progress.finish();
         Ok(View { deadline, ..view? })
     }
 
-    fn catch_up(
-        &self,
-        caller: &Caller,
-        project: Option<&str>,
-        rebuild: bool,
-        deadline: Option<Instant>,
-    ) -> Result<View<'_>> {
-        let root = match self.locate(caller, project)? {
-            Location::Folder(root) => root,
-            Location::Stored(project) => {
-                let caveat = format!("{} is not on this machine, so this is its last index.", project.root);
-                return self.view(&project, Update::default(), Some(caveat));
-            }
-        };
+    fn catch_up(&self, caller: &Caller, root: &Path, rebuild: bool, deadline: Option<Instant>) -> Result<View<'_>> {
         if self.needs_set_up() {
             // A folder that cannot be indexed is not worth a download.
-            self.files_in(&root)?;
+            self.files_in(root)?;
             caller.progress.begin("setting up PostgreSQL, which happens once", 0);
             if let Some(deadline) = deadline {
-                let Some(update) = Background::new(&self.settings, &root)?.publish_until(deadline, false)? else {
-                    return Err(Error::StillIndexing(self.progress_of(&root)?));
+                let Some(update) = Background::new(&self.settings, root)?.publish_until(deadline, false)? else {
+                    return Err(Error::StillIndexing(self.progress_of(root)?));
                 };
-                return self.view(&self.project_in(&root)?, update, None);
+                return self.view(&self.project_in(root)?, update, None);
             }
         } else {
             caller.progress.begin("opening the database", 0);
         }
-        let project = self.project_in(&root)?;
+        let project = self.project_in(root)?;
         let view = self.view(&project, Update::default(), None)?;
         // The files are listed after the catalog is read. An older list would undo what another process has published.
         caller.progress.begin("finding files", 0);
-        let found = self.files_in(&root)?;
+        let found = self.files_in(root)?;
         if !rebuild && indexing::is_current(&view.snapshot.catalog, &found) {
             return Ok(view);
         }
@@ -188,13 +193,13 @@ impl Engine {
         let pending = summarise_paths(&indexing::pending(&catalog, &found));
         let is_quick = self.is_quick(found.iter().map(|file| file.bytes).sum());
         let update = match deadline {
-            Some(deadline) if !is_quick => Background::new(&self.settings, &root)?.publish_until(deadline, rebuild)?,
+            Some(deadline) if !is_quick => Background::new(&self.settings, root)?.publish_until(deadline, rebuild)?,
             _ => self.update(&catalog, found.to_vec(), rebuild, deadline, &caller.progress)?,
         };
         if let Some(update) = update {
             return self.view(&project, update, None);
         }
-        let progress = self.progress_of(&root)?;
+        let progress = self.progress_of(root)?;
         let caveat = format!("Indexing is under way ({progress}), so this may not hold the latest edits{pending}.");
         let view = self.view(&project, Update::default(), Some(caveat))?;
         if view.project().generation == 0 || rebuild { Err(Error::StillIndexing(progress)) } else { Ok(view) }
@@ -208,6 +213,7 @@ impl Engine {
             snapshot,
             update,
             caveat,
+            has_folder: false,
             deadline: None,
             found_relationships: OnceCell::new(),
             remembered,
@@ -232,6 +238,13 @@ impl Engine {
 impl View<'_> {
     pub fn project(&self) -> &Project {
         &self.snapshot.catalog.project
+    }
+
+    /// For work that needs the checkout itself.
+    pub fn folder(&self) -> Result<&Path> {
+        let problem = || format!("The checkout of {} is not here, only its last index.", self.project().name);
+        let folder = self.has_folder.then(|| Path::new(&self.project().root));
+        folder.ok_or_else(|| Error::argument(problem(), "Ask a callweave that has its folder."))
     }
 }
 

@@ -17,6 +17,9 @@ pub enum Location {
 
 impl Engine {
     pub(super) fn locate(&self, caller: &Caller, given: Option<&str>) -> Result<Location> {
+        if caller.access.is_remote() {
+            return self.locate_reachable(caller, given);
+        }
         let given = match (given.filter(|given| !given.is_empty()), caller.projects.as_slice()) {
             (Some(given), _) => Path::new(given),
             (None, [only]) => only,

@@ -58,7 +58,7 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 
-fn is_parameter(segment: &str) -> bool {
+pub fn is_parameter(segment: &str) -> bool {
     segment.contains(['{', '<', '*']) || segment.starts_with(':')
 }
 

@@ -5,7 +5,7 @@ use super::routes::Request;
 use crate::error::{Error, Result};
 use crate::model::index::{EntryKind, EntryPoint, UnitKind};
 use crate::model::stored::{FileRecord, PlacedUnit, parse_id, shown_id};
-use crate::understand::subject::{Target, route_of, title_of};
+use crate::understand::subject::{Target, exact_target, route_of, title_of};
 
 const MAX_CANDIDATES: usize = 15;
 const MAX_NEAREST: usize = 5;
@@ -13,6 +13,9 @@ const MIN_SIMILARITY: f64 = 0.8;
 
 impl View<'_> {
     pub fn target(&self, given: &str) -> Result<Target> {
+        if let Some(target) = self.by_exact_target(given.trim())? {
+            return Ok(target);
+        }
         let text = self.relative(given);
         if text.is_empty() {
             return Err(Error::argument("The target is empty.", "Give a route, a name, a file:line or an id."));
@@ -117,6 +120,21 @@ impl View<'_> {
             if let [only] = own[..] { Some(only.clone()) } else { None }
         };
         Ok(units.into_iter().map(|unit| Target { entry: entry_of(&unit), unit }).collect())
+    }
+
+    /// For `POST /orders #0123456789abcdef`. If that route has another handler by now, the route counts.
+    fn by_exact_target(&self, text: &str) -> Result<Option<Target>> {
+        let Some((title, id)) = text.rsplit_once(' ').filter(|(_, id)| id.starts_with('#')) else { return Ok(None) };
+        let Some(id) = parse_id(id) else { return Ok(None) };
+        let entries = self.declared_entries()?;
+        let mut fitting: Vec<&EntryPoint> = entries.iter().filter(|entry| title_of(entry) == title).collect();
+        prefer(&mut fitting, |entry| exact_target(entry) == text);
+        fitting.dedup_by_key(|entry| entry.unit);
+        Ok(match fitting[..] {
+            [only] => self.handlers([only])?.pop(),
+            _ if title == EntryKind::Root.word() => self.as_targets(self.snapshot.units(&[id])?)?.pop(),
+            _ => None,
+        })
     }
 
     fn by_route(&self, request: &Request) -> Result<Vec<Target>> {

@@ -4,6 +4,7 @@
 //! depth limit, the tree of steps in a [`Flow`]. Going up, the same tree is made from edges. Traces,
 //! dossiers and fingerprints all read that one result.
 
+mod checks;
 pub mod control;
 mod course;
 mod down;
@@ -15,6 +16,7 @@ mod walk;
 
 use rustc_hash::FxHashMap;
 
+pub use checks::{Check, checks};
 pub use course::{Course, footprints};
 pub use text::{Places, effect_lines};
 pub use up::Callers;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Action, Flow};
 use crate::model::Span;
-use crate::model::summary::GuardKind;
+use crate::model::summary::{Guard, GuardKind};
 
 /// For each span. A guard's condition and its message are clipped apart, so that both are seen.
 const MAX_QUOTE_CHARACTERS: usize = 140;
@@ -30,22 +30,30 @@ impl Flow {
                     let unit = step.parent.and_then(|parent| self.units.get(&parent));
                     *text = unit.map(|unit| quote(&unit.file, *subject)).unwrap_or_default();
                 }
-                Action::Guard(guard) if !guard.quotes.is_empty() => {
-                    let quotes: Vec<String> = guard.quotes.iter().map(|&span| quote(&guard.file, span)).collect();
-                    // The alternative is an annotation and the name of its field.
-                    let has_outcome = guard.kind == GuardKind::Condition
-                        || quotes.last().is_some_and(|last| last.starts_with("return") || last.starts_with("throw "));
-                    let joint = match (has_outcome, guard.is_required) {
-                        (true, true) => ", else ",
-                        (true, false) => " -> ",
-                        (false, _) => " ",
-                    };
-                    guard.text = quotes.join(joint);
+                Action::Guard(guard) => {
+                    guard.text = guard_text(guard, texts.get(&guard.file).map_or("", String::as_str))
                 }
                 _ => {}
             }
         }
     }
+}
+
+/// `source` is the text of the guard's file.
+pub fn guard_text(guard: &Guard, source: &str) -> String {
+    if guard.quotes.is_empty() {
+        return guard.text.clone();
+    }
+    let quotes: Vec<String> = guard.quotes.iter().map(|span| quoted(span.of(source))).collect();
+    // The alternative is an annotation and the name of its field.
+    let has_outcome = guard.kind == GuardKind::Condition
+        || quotes.last().is_some_and(|last| last.starts_with("return") || last.starts_with("throw "));
+    let joint = match (has_outcome, guard.is_required) {
+        (true, true) => ", else ",
+        (true, false) => " -> ",
+        (false, _) => " ",
+    };
+    quotes.join(joint)
 }
 
 pub(super) fn quoted(source: &str) -> String {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 pub use planning::{Estimate, Order, estimate, plan};
 pub use worker::{Shift, work};
 
-use crate::engine::{Engine, Progress};
+use crate::engine::{Caller, Engine};
 use crate::error::{Error, Result};
 use crate::llm::Client;
 use crate::model::job::{JobKind, JobState, JobStatus, NewTask, Plan, Role};
@@ -22,10 +22,10 @@ pub const WORKER_COMMAND: &str = "worker";
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The plan of a job that would start now. Without a model there is none.
-pub fn plan_of(engine: &Engine, kind: JobKind, refresh: bool) -> Result<Plan> {
-    let settings = &engine.settings;
+pub fn plan_of(engine: &Engine, caller: &Caller, kind: JobKind, refresh: bool) -> Result<Plan> {
+    let (settings, models) = (&engine.settings, engine.models_for(caller)?);
     let model = |role| {
-        settings.models.of(role).ok_or_else(|| {
+        models.of(role).ok_or_else(|| {
             Error::argument(
                 "No model is configured, so nothing can run in the background.",
                 "Set CALLWEAVE_MODEL to provider/model. Or do without a key: call analyze_chain and submit_analysis \
@@ -44,7 +44,15 @@ pub fn plan_of(engine: &Engine, kind: JobKind, refresh: bool) -> Result<Plan> {
 }
 
 /// Stores a job, and sees to it that a worker runs for it and for those that hold some of its tasks.
-pub fn start(engine: &Engine, project: &Project, plan: &Plan, cap: Option<u64>, tasks: &[NewTask]) -> Result<Enlisted> {
+pub fn start(
+    engine: &Engine,
+    caller: &Caller,
+    project: &Project,
+    plan: &Plan,
+    cap: Option<u64>,
+    tasks: &[NewTask],
+) -> Result<Enlisted> {
+    caller.access.check_write(project.id)?;
     let starts_workers = engine.settings.workers.are_started;
     for role in
         Role::ALL.iter().filter(|&&role| starts_workers && tasks.iter().any(|task| task.question.role() == role))
@@ -54,25 +62,26 @@ pub fn start(engine: &Engine, project: &Project, plan: &Plan, cap: Option<u64>, 
             Error::argument(problem, "Set it in the environment that callweave starts in. Nothing was started.")
         })?;
     }
-    let enlisted = engine.store.add_job(project, plan, cap, tasks)?;
+    let enlisted = engine.store.add_job(project, &caller.access.user(), plan, cap, tasks)?;
     for &job in enlisted.job.iter().chain(&enlisted.others).filter(|_| starts_workers) {
         detach_worker(engine, job)?;
     }
     Ok(enlisted)
 }
 
-pub fn status(engine: &Engine, job: i32) -> Result<JobStatus> {
-    let unknown = || Error::argument(format!("There is no job {job}."), "get_status lists a project's jobs.");
-    engine.store.job_status(job)?.ok_or_else(unknown)
+/// The job of a project that the caller may not read is as unknown as one that does not exist.
+pub fn status(engine: &Engine, caller: &Caller, job: i32) -> Result<JobStatus> {
+    let status = engine.store.job_status(job)?;
+    status.filter(|status| caller.access.can_read(status.project)).ok_or(Error::UnknownJob(job))
 }
 
 /// Waits until a job has ended and its workers have let go of it, or until the deadline.
-pub fn watch(engine: &Engine, job: i32, deadline: Option<Instant>, progress: &Progress) -> Result<JobStatus> {
+pub fn watch(engine: &Engine, caller: &Caller, job: i32, deadline: Option<Instant>) -> Result<JobStatus> {
     // A task whose worker has died stays running until some other worker reclaims it.
     const LETTING_GO: Duration = Duration::from_secs(2);
-    let (mut shown, mut ended) = (None, None);
+    let (progress, mut shown, mut ended) = (&caller.progress, None, None);
     loop {
-        let status = status(engine, job)?;
+        let status = status(engine, caller, job)?;
         let ended_count = status.tasks.total - status.tasks.pending - status.tasks.running;
         if shown.is_none() {
             progress.begin_counting("asking the model", status.tasks.total as usize, "tasks");

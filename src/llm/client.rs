@@ -12,7 +12,7 @@ use super::wire::{self, Fault, Message, Reply};
 use super::{POLL_INTERVAL, Prompt};
 use crate::error::with_causes;
 use crate::model::job::Model;
-use crate::settings::{Settings, variable};
+use crate::settings::Settings;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_REPLY_BYTES: usize = 8 << 20;
@@ -39,7 +39,7 @@ impl Client {
         if settings.models.endpoint(provider) != model.endpoint {
             return Err(format!("CALLWEAVE_{}_URL is not {}", provider.name.to_uppercase(), model.endpoint));
         }
-        let key = variable(provider.key_variable).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let key = provider.key();
         if provider.needs_key && key.is_none() {
             return Err(format!("{} is not set", provider.key_variable));
         }
@@ -122,6 +122,21 @@ impl Client {
         let mut embeddings = reply.map_err(|error| with_causes(&error))?.data;
         embeddings.sort_by_key(|embedding| embedding.index);
         Ok(embeddings.into_iter().map(|embedding| embedding.embedding).collect())
+    }
+
+    /// Asks for the list of models, which costs nothing, and says what that shows.
+    pub fn probe(&self) -> Result<&'static str, String> {
+        let unusable = |_| format!("{} or the proxy settings cannot be used", self.provider.key_variable);
+        let (endpoint, headers) = (&self.model.endpoint, self.headers().map_err(unusable)?);
+        let request =
+            http().map_err(unusable)?.get(format!("{endpoint}/models")).headers(headers).timeout(CONNECT_TIMEOUT);
+        let response = RUNTIME.block_on(async { request.send().await }).map_err(|error| with_causes(&error))?;
+        match response.status().as_u16() {
+            200..300 => Ok("the endpoint answers and does not refuse the key"),
+            404 | 405 => Ok("the endpoint answers, but has no list of models with which to try the key"),
+            401 | 403 => Err(format!("{endpoint} refuses {}", self.provider.key_variable)),
+            status => Err(format!("{endpoint} answers with status {status}")),
+        }
     }
 
     fn headers(&self) -> Result<HeaderMap, Fault> {

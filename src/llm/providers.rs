@@ -62,6 +62,11 @@ pub const PROVIDERS: &[Provider] = &[
 ];
 
 impl Provider {
+    /// It is read when it is needed, and kept in no setting.
+    pub fn key(&self) -> Option<String> {
+        crate::settings::variable(self.key_variable).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+    }
+
     pub fn has_embeddings(&self) -> bool {
         self.protocol != Protocol::Anthropic
     }

@@ -132,7 +132,7 @@ macro_rules! worded {
     };
 }
 
-pub(super) use worded;
+pub(crate) use worded;
 
 worded! {
     UnitKind {

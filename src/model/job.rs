@@ -69,6 +69,10 @@ pub enum Cost {
 #[derive(Serialize)]
 pub struct JobStatus {
     pub id: i32,
+    #[serde(skip)]
+    pub project: i32,
+    pub started_by: Option<String>,
+    pub started_at: String,
     pub kind: JobKind,
     pub model: String,
     pub state: JobState,

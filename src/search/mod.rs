@@ -32,7 +32,7 @@ pub use stack_trace::{Frame, frames};
 pub use tags::{ROLES, Tags};
 pub use terms::{query_terms, subject_words};
 pub use text_index::{SourceFile, TextIndex};
-pub use tokenizer::CodeTokenizer;
+pub use tokenizer::{CodeTokenizer, parts as identifier_parts};
 
 /// The kind of a chunk that is no unit.
 pub const SECTION: &str = "section";

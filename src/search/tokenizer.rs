@@ -103,7 +103,7 @@ impl<'a> Iterator for Terms<'a> {
 }
 
 /// The parts of an identifier, in lower case.
-pub(super) fn parts(word: &str) -> Vec<String> {
+pub fn parts(word: &str) -> Vec<String> {
     let mut parts: Vec<String> = Vec::new();
     for piece in word.split('_') {
         let characters: Vec<char> = piece.chars().collect();

@@ -41,7 +41,8 @@ fn settled_bytes(path: &Path, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
     Ok((before.len() == after.len() && before.modified().ok() == after.modified().ok()).then_some(bytes))
 }
 
-fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
+/// `None` if they are not text.
+pub fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
     let marked = Encoding::for_bom(&bytes).or_else(|| Some((unmarked_utf16(&bytes)?, 0)));
     let text = match marked {
         Some((encoding, mark_length)) => encoding.decode_without_bom_handling(&bytes[mark_length..]).0.into_owned(),

@@ -11,7 +11,7 @@ mod stamps;
 mod walk;
 mod watch;
 
-pub use decode::read;
-pub use root::project_root;
+pub use decode::{decode, read};
+pub use root::{project_root, project_roots};
 pub use walk::{FoundFile, walk};
 pub use watch::Watch;

@@ -35,3 +35,14 @@ pub fn project_root(given: &Path) -> Result<Option<PathBuf>> {
     }
     Ok(Some(path))
 }
+
+/// The canonical paths of folders that must all be there.
+pub fn project_roots(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let root = |given: &PathBuf| {
+        let missing = || {
+            Error::argument(format!("There is no folder {}.", given.display()), "Give --project a project's folder.")
+        };
+        project_root(given)?.ok_or_else(missing)
+    };
+    given.iter().map(root).collect()
+}

@@ -1,6 +1,7 @@
 //! Analyses. A new one supersedes the old, and none is erased.
 
 use sqlx::Row;
+use sqlx::postgres::PgRow;
 use sqlx::types::Json;
 
 use super::session::Session;
@@ -27,23 +28,28 @@ impl Snapshot<'_> {
              ORDER BY id DESC",
         );
         self.session.map(query.bind(self.project()).bind(SCHEMA_VERSION).bind(like.map(Json)), |row| {
-            let analysis = Analysis {
-                subject: row.try_get::<Json<_>, _>("subject")?.0,
-                fingerprint: row.try_get("fingerprint")?,
-                prompt_version: row.try_get("prompt_version")?,
-                model: row.try_get("model")?,
-                purpose: row.try_get("purpose")?,
-                claims: row.try_get::<Json<_>, _>("claims")?.0,
-                confidence: row.try_get("confidence")?,
-                coverage: row.try_get("coverage")?,
-                dossier_tokens: row.try_get::<i32, _>("dossier_tokens")? as u32,
-                answer_tokens: row.try_get::<i32, _>("answer_tokens")? as u32,
-                is_whole: row.try_get("is_whole")?,
-                units: row.try_get::<Json<Vec<AnalysedUnit>>, _>("units")?.0,
-            };
+            let analysis = read(row)?;
             Ok(StoredAnalysis { id: row.try_get("id")?, created_on: row.try_get("created_on")?, analysis })
         })
     }
+}
+
+/// From a row of `analyses` that has its `units` beside it.
+pub(super) fn read(row: &PgRow) -> Result<Analysis> {
+    Ok(Analysis {
+        subject: row.try_get::<Json<_>, _>("subject")?.0,
+        fingerprint: row.try_get("fingerprint")?,
+        prompt_version: row.try_get("prompt_version")?,
+        model: row.try_get("model")?,
+        purpose: row.try_get("purpose")?,
+        claims: row.try_get::<Json<_>, _>("claims")?.0,
+        confidence: row.try_get("confidence")?,
+        coverage: row.try_get("coverage")?,
+        dossier_tokens: row.try_get::<i32, _>("dossier_tokens")? as u32,
+        answer_tokens: row.try_get::<i32, _>("answer_tokens")? as u32,
+        is_whole: row.try_get("is_whole")?,
+        units: row.try_get::<Json<Vec<AnalysedUnit>>, _>("units")?.0,
+    })
 }
 
 /// Stores an analysis in place of those in `replaces` and any other of its subject, and says whether it is
@@ -64,7 +70,12 @@ pub(super) fn save(session: &Session, project: i32, analysis: &Analysis, replace
         let ids: Vec<i64> = rivals.iter().map(|rival| rival.0).collect();
         session.execute(sqlx::query("UPDATE analyses SET superseded_at = now() WHERE id = ANY($1)").bind(ids))?;
     }
+    insert(session, project, analysis, is_current)?;
+    Ok(is_current)
+}
 
+/// Gives its id.
+pub(super) fn insert(session: &Session, project: i32, analysis: &Analysis, is_current: bool) -> Result<i64> {
     let insert = sqlx::query(
         "INSERT INTO analyses (project, subject_key, subject, fingerprint, schema_version, prompt_version, model,
                  purpose, claims, confidence, coverage, dossier_tokens, answer_tokens, is_whole, superseded_at)
@@ -72,7 +83,7 @@ pub(super) fn save(session: &Session, project: i32, analysis: &Analysis, replace
              RETURNING id",
     )
     .bind(project)
-    .bind(&key)
+    .bind(analysis.subject.key())
     .bind(Json(&analysis.subject))
     .bind(analysis.fingerprint)
     .bind(SCHEMA_VERSION)
@@ -92,7 +103,7 @@ pub(super) fn save(session: &Session, project: i32, analysis: &Analysis, replace
                  AS u (qualified_name text, file text, least_depth integer, paths bigint, code bigint)",
     );
     session.execute(insert.bind(id).bind(Json(&analysis.units)))?;
-    Ok(is_current)
+    Ok(id)
 }
 
 impl Store {

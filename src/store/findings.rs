@@ -31,9 +31,14 @@ pub enum Finding {
     },
 }
 
+/// Until the end of the transaction, no one else changes what is current.
+pub(super) fn lock(session: &Session, project: i32) -> Result<()> {
+    session.execute(sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(FINDING_LOCK).bind(project)).map(drop)
+}
+
 /// Says whether the finding is now in force.
 pub(super) fn save(session: &Session, project: i32, finding: &Finding) -> Result<bool> {
-    session.execute(sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(FINDING_LOCK).bind(project))?;
+    lock(session, project)?;
     let (pass, found, answered, fruitless) = match finding {
         Finding::Analysis { analysis, replaces } => return analyses::save(session, project, analysis, replaces),
         Finding::Summary { content, text } => {

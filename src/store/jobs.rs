@@ -30,6 +30,9 @@ pub struct RunningJob {
 
 #[derive(sqlx::FromRow)]
 struct JobRow {
+    project: i32,
+    started_by: Option<String>,
+    started_at: String,
     plan: Json<Plan>,
     state: String,
     reason: String,
@@ -49,7 +52,14 @@ pub enum Reservation {
 }
 
 impl Store {
-    pub fn add_job(&self, project: &Project, plan: &Plan, cap: Option<u64>, tasks: &[NewTask]) -> Result<Enlisted> {
+    pub fn add_job(
+        &self,
+        project: &Project,
+        user: &str,
+        plan: &Plan,
+        cap: Option<u64>,
+        tasks: &[NewTask],
+    ) -> Result<Enlisted> {
         self.prepare_queue()?;
         let session = self.session()?;
         session.begin("BEGIN")?;
@@ -72,8 +82,10 @@ impl Store {
         if rows.is_empty() {
             return Ok(Enlisted { job: None, others });
         }
-        let insert = sqlx::query("INSERT INTO jobs (project, plan, token_cap) VALUES ($1, $2, $3) RETURNING id");
-        let (job,): (i32,) = session.one(insert.bind(project.id).bind(Json(plan)).bind(cap.map(|cap| cap as i64)))?;
+        let insert =
+            sqlx::query("INSERT INTO jobs (project, plan, token_cap, started_by) VALUES ($1, $2, $3, $4) RETURNING id");
+        let insert = insert.bind(project.id).bind(Json(plan)).bind(cap.map(|cap| cap as i64)).bind(user);
+        let (job,): (i32,) = session.one(insert)?;
         let insert = sqlx::query(
             "INSERT INTO tasks (job, stage, role, key, title, question, is_chain) SELECT $1, t.* FROM jsonb_to_recordset($2)
                  AS t (stage integer, role text, key text, title text, question jsonb, is_chain boolean)",
@@ -96,12 +108,12 @@ impl Store {
     }
 
     /// A project's running jobs and its latest few, the newest first.
-    pub fn recent_jobs(&self, project: &Project) -> Result<Vec<JobStatus>> {
+    pub fn recent_jobs(&self, project: &Project, latest: i64) -> Result<Vec<JobStatus>> {
         let query = sqlx::query(
             "SELECT id FROM jobs WHERE project = $1 AND state = 'running'
-             UNION (SELECT id FROM jobs WHERE project = $1 ORDER BY id DESC LIMIT 3) ORDER BY id DESC",
+             UNION (SELECT id FROM jobs WHERE project = $1 ORDER BY id DESC LIMIT $2) ORDER BY id DESC",
         );
-        let ids: Vec<(i32,)> = self.session()?.all(query.bind(project.id))?;
+        let ids: Vec<(i32,)> = self.session()?.all(query.bind(project.id).bind(latest))?;
         ids.into_iter().filter_map(|(id,)| self.job_status(id).transpose()).collect()
     }
 
@@ -128,12 +140,18 @@ impl Store {
         let query =
             sqlx::query("SELECT title, remark FROM tasks WHERE job = $1 AND state = 'failed' ORDER BY id LIMIT $2");
         let failures = session.all(query.bind(id).bind(MAX_LISTED_FAILURES))?;
-        let query =
-            sqlx::query("SELECT *, created_at < now() - interval '10 seconds' AS is_old FROM jobs WHERE id = $1");
+        let query = sqlx::query(
+            "SELECT *, created_at < now() - interval '10 seconds' AS is_old,
+                    to_char(created_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS \"UTC\"') AS started_at
+             FROM jobs WHERE id = $1",
+        );
         let Some(row) = session.all::<JobRow>(query.bind(id))?.pop() else { return Ok(None) };
         let state = worded(&row.state, JobState::of_word)?;
         Ok(Some(JobStatus {
             id,
+            project: row.project,
+            started_by: row.started_by,
+            started_at: row.started_at,
             kind: row.plan.kind,
             model: row.plan.understanding.to_string(),
             state,

@@ -4,8 +4,10 @@
 //! generation and never waits for a writer. The interface blocks, because its callers parse, link and
 //! walk between queries: async stays inside.
 
+mod access;
 mod analyses;
 mod annexes;
+mod archive;
 mod blobs;
 mod copy;
 mod findings;
@@ -28,7 +30,9 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use access::{ChosenModels, Grant, Token};
 pub use analyses::StoredAnalysis;
+pub use archive::Holdings;
 pub use blobs::{NewBlobs, pack_facts, pack_text, unpack_facts};
 pub use findings::Finding;
 pub use jobs::{Enlisted, Reservation, RunningJob};
@@ -87,6 +91,10 @@ impl Store {
     pub fn describe(&self) -> Result<(String, String)> {
         let sql = "SELECT current_setting('server_version'), pg_size_pretty(pg_database_size(current_database()))";
         self.session()?.one(sqlx::query(sql))
+    }
+
+    pub fn check_connection(&self) -> Result<()> {
+        self.session().map(drop)
     }
 
     /// A connection that works. If the private server has died, this starts it again.

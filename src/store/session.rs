@@ -13,7 +13,8 @@ use crate::error::Result;
 
 pub type Query<'q> = sqlx::query::Query<'q, Postgres, PgArguments>;
 
-const MAX_IDLE_CONNECTIONS: usize = 4;
+/// As many as a busy server uses at once, so that it does not connect for each call.
+const MAX_IDLE_CONNECTIONS: usize = 20;
 
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {

@@ -76,7 +76,7 @@ impl Tool for AnalyzeChain {
         let topic = topic.unwrap_or(Topic::CrossCutting);
 
         let settings = &call.engine.settings;
-        if !self.dossier && settings.models.is_configured() {
+        if !self.dossier && call.engine.models_for(call.caller)?.is_configured() {
             let task = match &target {
                 Some(target) => NewTask { stage: 0, title: target.title(), question: Question::Flow(target.subject()) },
                 None => NewTask { stage: 0, title: topic.title().to_owned(), question: Question::Topic(topic) },
@@ -133,7 +133,7 @@ impl Tool for SubmitAnalysis {
     const WRITES: bool = true;
 
     fn run(self, call: &Call) -> Result<Reply> {
-        let view = call.open()?;
+        let view = call.open_to_write()?;
         let model = self.model.as_deref().unwrap_or("an agent");
         let receipt = view.submit(&self.dossier, &Submission { answer: &self.answer, model, amend: self.amend })?;
         let checked = &receipt.checked;

@@ -14,7 +14,7 @@ use crate::model::analysis::Topic;
 use crate::model::index::{EntryKind, EntryPoint};
 use crate::model::stored::PlacedUnit;
 use crate::understand::report::Freshness;
-use crate::understand::subject::{Target, title_of};
+use crate::understand::subject::{Target, exact_target, title_of};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct DetectEntryPoints {
@@ -61,6 +61,8 @@ impl Tool for DetectEntryPoints {
         let rows = self.rows(&view, &targets)?;
         let json = rows.iter().map(|row| {
             let mut record = entry_json(row.entry, row.handler);
+            record["title"] = title_of(row.entry).into();
+            record["target"] = exact_target(row.entry).into();
             record["analysis"] = row.analysis.map_or("none", Freshness::word).into();
             record
         });

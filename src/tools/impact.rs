@@ -1,11 +1,9 @@
 //! `get_impact`.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 use super::reply::{Reply, count, first_few};
 use super::{Call, Tool};
@@ -59,7 +57,7 @@ impl Tool for GetImpact {
             }
             (None, None) => {
                 let base = self.base.as_deref().unwrap_or("HEAD");
-                let tree = diff::working_tree(Path::new(&view.project().root), base)?;
+                let tree = diff::working_tree(view.folder()?, base)?;
                 if tree.diffs.is_empty() && tree.untracked.is_empty() {
                     let head = format!("No line differs from {base}. Give a `target`, or an earlier `base`.");
                     return Ok(Reply::from(&view, head, json!({ "changed": [], "entry_points": [] })));

@@ -56,7 +56,7 @@ impl Tool for StartJob {
             ));
         }
         let order = Order { kind, targets: &self.targets, types: RelationshipKind::ALL, refresh: self.refresh };
-        let plan = jobs::plan_of(call.engine, kind, self.refresh);
+        let plan = jobs::plan_of(call.engine, call.caller, kind, self.refresh);
         let plan = if self.dry_run { plan.ok() } else { Some(plan?) };
         let (view, budgets) = (call.open()?, call.engine.settings.budgets);
         let tasks = jobs::plan(&view, &order, budgets)?;
@@ -77,9 +77,9 @@ impl Tool for StartJob {
         };
         let project = view.project().clone();
         drop(view);
-        let enlisted = jobs::start(call.engine, &project, plan, self.token_cap.map(u64::from), &tasks)?;
+        let enlisted = jobs::start(call.engine, call.caller, &project, plan, self.token_cap.map(u64::from), &tasks)?;
         let job = enlisted.job.or(enlisted.others.first().copied()).unwrap_or_default();
-        let mut reply = job_reply(&jobs::status(call.engine, job)?);
+        let mut reply = job_reply(&jobs::status(call.engine, call.caller, job)?);
         if !enlisted.others.is_empty() {
             let others: Vec<String> = enlisted.others.iter().map(ToString::to_string).collect();
             reply.note(format!(
@@ -99,9 +99,10 @@ impl Tool for CancelJob {
     const WRITES: bool = true;
 
     fn run(self, call: &Call) -> Result<Reply> {
-        let job = jobs::status(call.engine, self.job as i32)?.id;
+        let JobStatus { id: job, project, .. } = jobs::status(call.engine, call.caller, self.job as i32)?;
+        call.caller.access.check_write(project)?;
         let was_running = call.engine.store.end_job(job, JobState::Cancelled, "")?;
-        let mut reply = job_reply(&jobs::watch(call.engine, job, None, &call.caller.progress)?);
+        let mut reply = job_reply(&jobs::watch(call.engine, call.caller, job, None)?);
         if !was_running {
             reply.note("It had ended already.");
         }
@@ -148,10 +149,10 @@ pub(super) fn run_now(
 ) -> Result<Reply> {
     let (project, deadline): (_, Option<Instant>) = (view.project().clone(), view.deadline);
     drop(view);
-    let plan = Plan { budgets, ..jobs::plan_of(call.engine, kind, refresh)? };
-    let enlisted = jobs::start(call.engine, &project, &plan, None, tasks)?;
+    let plan = Plan { budgets, ..jobs::plan_of(call.engine, call.caller, kind, refresh)? };
+    let enlisted = jobs::start(call.engine, call.caller, &project, &plan, None, tasks)?;
     let job = enlisted.job.or(enlisted.others.first().copied()).unwrap_or_default();
-    let status = jobs::watch(call.engine, job, deadline, &call.caller.progress)?;
+    let status = jobs::watch(call.engine, call.caller, job, deadline)?;
     match status.state {
         JobState::Done => show(&call.engine.stored_view(project.id)?, &headline(&status)),
         JobState::Running => {
@@ -205,6 +206,7 @@ fn job_lines(status: &JobStatus) -> Vec<String> {
     let mut lines = vec![headline(status)];
     let unanswered = status.charged_tokens.saturating_sub(status.usage.total());
     lines.extend((unanswered > 0).then(|| format!("Requests without an answer may cost up to {unanswered} more.")));
+    lines.extend(status.started_by.as_ref().map(|user| format!("Started by {user} at {}.", status.started_at)));
     lines.extend(status.token_cap.map(|cap| format!("Its cap is {cap} tokens.")));
     if status.is_unattended {
         lines.push(

@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-pub use arguments::{LONG_ARGUMENT, MAX_REQUEST_BYTES};
+pub use arguments::{LONG_ARGUMENT, MAX_REQUEST_BYTES, read, tidy};
 pub use jobs::job_reply;
 pub use reply::Length;
 
@@ -118,8 +118,21 @@ impl Definition {
         (self.schema)()
     }
 
-    /// Runs the tool and renders its reply.
+    /// Runs the tool and renders its reply. An index that is not ready is a reply too, which says how to go on.
     pub fn call(&self, engine: &Engine, caller: &Caller, given: Arguments, length: Length) -> Result<String> {
+        let is_json = given.get("format").is_some_and(|format| format == "json");
+        match self.try_call(engine, caller, given, length) {
+            Err(progress @ Error::StillIndexing(_)) => {
+                let reply =
+                    Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }));
+                if is_json { reply.into_json(0, length) } else { reply.into_text(0, length) }
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// As [`Definition::call`], but an index that is not ready is an error.
+    pub fn try_call(&self, engine: &Engine, caller: &Caller, given: Arguments, length: Length) -> Result<String> {
         let with_example = |error: Error| match error {
             Error::BadArgument { problem, advice } if advice.is_empty() => {
                 Error::argument(problem, format!("An example of {}: {}", self.name, self.example()))
@@ -142,12 +155,7 @@ impl Definition {
             }
             outcome => outcome,
         };
-        let reply = match outcome {
-            Err(progress @ Error::StillIndexing(_)) => {
-                Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }))
-            }
-            outcome => outcome.map_err(with_example)?,
-        };
+        let reply = outcome.map_err(with_example)?;
         let cursor = cursor.as_u64().unwrap_or(0) as usize;
         if format == Format::Json { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }
     }
@@ -156,5 +164,11 @@ impl Definition {
 impl Call<'_> {
     fn open(&self) -> Result<View<'_>> {
         self.engine.open(self.caller, self.project)
+    }
+
+    fn open_to_write(&self) -> Result<View<'_>> {
+        let view = self.open()?;
+        self.caller.access.check_write(view.project().id)?;
+        Ok(view)
     }
 }

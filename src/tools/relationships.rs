@@ -56,7 +56,8 @@ impl Tool for ResolveRelationships {
         if !self.resolve && !self.dossier && !self.refresh {
             return self.list(&view, None);
         }
-        if !self.dossier && settings.models.is_configured() {
+        call.caller.access.check_write(view.project().id)?;
+        if !self.dossier && call.engine.models_for(call.caller)?.is_configured() {
             let (kind, targets) = (JobKind::Relationships, std::slice::from_ref(&self.target));
             let order = Order { kind, targets, types: &self.types, refresh: self.refresh };
             let tasks = jobs::plan(&view, &order, settings.budgets)?;

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use crate::engine::{View, troubles};
 use crate::error::{Error, Result};
-use crate::model::Dialect;
 pub use crate::model::first_few;
 
 /// Clients cut longer results without saying so.
@@ -79,12 +78,7 @@ impl Reply {
 
     /// For an answer that any code which could not be read might add to.
     pub fn note_unread_code(&mut self, view: &View) {
-        let is_code = |path: &str| Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some());
-        let unread =
-            view.snapshot.catalog.files.iter().filter(|file| file.problem.is_some() && is_code(&file.path)).count();
-        if unread > 0 {
-            self.note(format!("Skipped or only partly parsed: {}. get_status lists them.", count(unread, "code file")));
-        }
+        self.notes.extend(troubles::unread_code(view));
         self.note_unread_settings(view);
     }
 

@@ -14,6 +14,8 @@ use crate::error::{Error, Result};
 use crate::model::stored::FileRecord;
 use crate::understand::report::Freshness;
 
+const LATEST_JOBS: i64 = 3;
+
 #[derive(Deserialize, JsonSchema)]
 pub struct IndexProject {
     /// Parse every file again. Analyses are kept.
@@ -66,7 +68,7 @@ impl Tool for GetStatus {
 
     fn run(self, call: &Call) -> Result<Reply> {
         if let Some(job) = self.job {
-            return Ok(job_reply(&crate::jobs::status(call.engine, job as i32)?));
+            return Ok(job_reply(&crate::jobs::status(call.engine, call.caller, job as i32)?));
         }
         let view = match call.open() {
             Err(Error::AmbiguousProject { known }) => {
@@ -88,7 +90,7 @@ impl Tool for GetStatus {
             lines.push(format!("Relationships found by a model: {fresh} fresh, {} stale", found.len() - fresh));
         }
         json["relationships"] = json!({ "fresh": fresh, "stale": found.len() - fresh });
-        let jobs = call.engine.store.recent_jobs(view.project())?;
+        let jobs = call.engine.store.recent_jobs(view.project(), LATEST_JOBS)?;
         lines.extend(jobs.iter().map(headline));
         json["jobs"] = json!(jobs);
 

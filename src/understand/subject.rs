@@ -2,7 +2,7 @@
 
 use crate::model::analysis::Subject;
 use crate::model::index::{EntryKind, EntryPoint};
-use crate::model::stored::PlacedUnit;
+use crate::model::stored::{PlacedUnit, shown_id};
 
 /// A unit, and the entry point that it was reached as, if any.
 #[derive(Clone)]
@@ -25,7 +25,18 @@ pub fn title_of(entry: &EntryPoint) -> String {
     }
 }
 
+/// A target that fits this entry point alone, though a handler may serve many routes and a route stand in many
+/// applications.
+pub fn exact_target(entry: &EntryPoint) -> String {
+    format!("{} {}", title_of(entry), shown_id(entry.unit))
+}
+
 impl Target {
+    /// What names it and nothing else.
+    pub fn exact(&self) -> String {
+        self.entry.as_ref().map_or_else(|| shown_id(self.unit.id), exact_target)
+    }
+
     /// `POST /orders (OrderController.place)`, or the unit's name alone.
     pub fn title(&self) -> String {
         match self.entry.as_ref().filter(|entry| entry.kind != EntryKind::Root) {

@@ -14,12 +14,15 @@ macro_rules! tests {
     };
 }
 
+mod access;
 mod analyses;
 mod bad_input;
+mod compare;
 mod contents;
 mod context;
 mod control_flow;
 mod database;
+mod documents;
 mod dossiers;
 mod embeddings;
 mod faults;
@@ -27,6 +30,7 @@ mod files;
 mod flows;
 mod folders;
 mod freshness;
+mod http;
 mod impact;
 mod jobs;
 mod layering;
@@ -36,10 +40,12 @@ mod provider;
 mod providers;
 mod relationships;
 mod search;
+mod setup;
 mod spec;
 mod support;
 mod tools;
 mod updates;
+mod web_server;
 
 use std::process::ExitCode;
 
@@ -47,12 +53,15 @@ use libtest_mimic::Arguments;
 
 fn main() -> ExitCode {
     let modules = [
+        access::trials,
         analyses::trials,
         bad_input::trials,
+        compare::trials,
         contents::trials,
         context::trials,
         control_flow::trials,
         database::trials,
+        documents::trials,
         dossiers::trials,
         embeddings::trials,
         faults::trials,
@@ -60,6 +69,7 @@ fn main() -> ExitCode {
         flows::trials,
         folders::trials,
         freshness::trials,
+        http::trials,
         impact::trials,
         jobs::trials,
         layering::trials,
@@ -68,6 +78,7 @@ fn main() -> ExitCode {
         providers::trials,
         relationships::trials,
         search::trials,
+        setup::trials,
         spec::trials,
         tools::trials,
         updates::trials,

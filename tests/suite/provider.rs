@@ -76,9 +76,10 @@ fn read(connection: TcpStream, requests: &Mutex<Vec<Request>>) -> Option<Request
     let (mut reader, mut head) = (BufReader::new(&connection), String::new());
     while reader.read_line(&mut head).ok()? > 2 {}
     let head = head.to_lowercase();
-    let mut body = vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?];
+    let mut body =
+        vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap_or("0").parse().ok()?];
     reader.read_exact(&mut body).ok()?;
-    let (body, mut requests) = (serde_json::from_slice(&body).ok()?, requests.lock().unwrap());
+    let (body, mut requests) = (serde_json::from_slice(&body).unwrap_or_default(), requests.lock().unwrap());
     let request = Request { number: requests.len(), at: Instant::now(), head, body, connection: connection.into() };
     requests.push(request.clone());
     Some(request)

@@ -173,8 +173,13 @@ impl Project {
 
     /// A copy of the demo application, which a test may edit.
     pub fn library() -> Project {
-        let (project, original) = (Project::new(&[]), repository().join("tests/apps/library"));
-        for path in ["java", "xml", "properties"].into_iter().flat_map(|extension| files_under(&original, extension)) {
+        Project::copy_of("library")
+    }
+
+    pub fn copy_of(application: &str) -> Project {
+        let (project, original) = (Project::new(&[]), repository().join("tests/apps").join(application));
+        let extensions = ["java", "xml", "properties", "py", "toml"];
+        for path in extensions.into_iter().flat_map(|extension| files_under(&original, extension)) {
             project.write(path.strip_prefix(&original).unwrap().to_str().unwrap(), fs::read(&path).unwrap());
         }
         project

@@ -25,7 +25,7 @@ impl View<'_> {
             return Ok(index);
         }
         let (bytes, root) = (TextIndex::bytes_behind(&folder, files), Path::new(&self.project().root));
-        if let Some(deadline) = self.deadline.filter(|_| !self.engine.is_quick(bytes) && root.is_dir()) {
+        if let Some(deadline) = self.deadline.filter(|_| !self.engine.is_quick(bytes) && self.has_folder) {
             let background = Background::new(&self.engine.settings, root)?;
             if !background.finish_until(deadline)? {
                 return Err(Error::StillIndexing(background.progress()));

@@ -1,0 +1,110 @@
+//! `callweave export`, `import` and `compare`.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgMatches, Command, value_parser};
+use serde_json::{Value, json};
+
+use super::arguments::{flag, option, project, word};
+use super::progress_bar;
+use crate::compare::{self, Side};
+use crate::documents::Document;
+use crate::engine::export::Export;
+use crate::engine::{Caller, Engine, View, archive};
+use crate::error::{Error, Result};
+use crate::source;
+
+const MAX_IMPORT_BYTES: u64 = 1 << 30;
+
+pub fn commands() -> [Command; 3] {
+    let names = Document::NAMED.map(|(name, _)| name).into_iter().chain(Export::NAMED.map(|(name, _)| name));
+    let export = Command::new("export")
+        .about("Print a handbook, spreadsheets, the whole understanding, or the index as JSON Lines")
+        .arg(Arg::new("what").required(true).value_parser(names.collect::<Vec<_>>()))
+        .arg(project());
+    let import = Command::new("import")
+        .about("Take in what `export understanding` printed")
+        .arg(Arg::new("file").required(true).value_parser(value_parser!(PathBuf)).help("A file, or - for stdin"))
+        .arg(project());
+    let compare = Command::new("compare")
+        .about("Name the entry points, tables, operations, guards and rules that only one of two projects has")
+        .args(["old", "new"].map(|name| Arg::new(name).required(true).help("A project's folder or name")))
+        .arg(option("old-prefix", "PATH", "Leave this out at the start of the old project's routes"))
+        .arg(option("new-prefix", "PATH", "Leave this out at the start of the new project's routes"))
+        .arg(flag("json", "Print JSON"));
+    [export, import, compare]
+}
+
+pub fn export(engine: &Engine, caller: &Caller, matches: &ArgMatches, out: &mut dyn Write) -> Result<()> {
+    let (view, wanted) = (open(engine, caller, None)?, word(matches, "what"));
+    if let Some((_, document)) = Document::NAMED.into_iter().find(|(name, _)| *name == wanted) {
+        out.write_all(document.of(&view)?.as_bytes()).map_err(Error::Output)?;
+    }
+    if let Some((_, lines)) = Export::NAMED.into_iter().find(|(name, _)| *name == wanted) {
+        view.export(lines, out)?;
+    }
+    out.flush().map_err(Error::Output)
+}
+
+pub fn import(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<String> {
+    let path = matches.get_one::<PathBuf>("file").cloned().unwrap_or_default();
+    let text = read_text(&path)?;
+    let refusal = |problem: String| Error::argument(problem, "Give what `callweave export understanding` prints.");
+    let json: Value =
+        serde_json::from_str(&text).map_err(|error| refusal(format!("{} is not JSON: {error}.", path.display())))?;
+    if !archive::is_archive(&json) {
+        return Err(refusal(format!("{} is in no format that callweave takes.", path.display())));
+    }
+    import_understanding(engine, caller, json)
+}
+
+fn import_understanding(engine: &Engine, caller: &Caller, json: Value) -> Result<String> {
+    let holdings = archive::read(json)?;
+    let project = open(engine, caller, None)?.project().clone();
+    let restored = engine.store.restore(&project, &holdings)?;
+    let view = engine.stored_view(project.id)?;
+    let homeless = view.analyses()?.iter().filter(|attached| attached.target.is_none()).count();
+    let mut lines = vec![format!(
+        "New to {}: {} of {} analyses, {} of {} relationships and {} of {} summaries.",
+        project.name,
+        restored.analyses,
+        holdings.analyses.len(),
+        restored.relationships,
+        holdings.relationships.len(),
+        restored.summaries,
+        holdings.summaries.len()
+    )];
+    lines.extend((homeless > 0).then(|| format!("Analyses whose entry point this project does not have: {homeless}.")));
+    Ok(lines.join("\n"))
+}
+
+/// Some shells write a program's output as UTF-16.
+fn read_text(path: &Path) -> Result<String> {
+    let input: Box<dyn Read> = match path == Path::new("-") {
+        true => Box::new(std::io::stdin()),
+        false => Box::new(std::fs::File::open(path).map_err(Error::at(path))?),
+    };
+    let mut bytes = Vec::new();
+    input.take(MAX_IMPORT_BYTES + 1).read_to_end(&mut bytes).map_err(Error::at(path))?;
+    if bytes.len() as u64 > MAX_IMPORT_BYTES {
+        return Err(Error::argument(
+            format!("{} is over {MAX_IMPORT_BYTES} bytes.", path.display()),
+            "Import less at once.",
+        ));
+    }
+    source::decode(bytes, None)
+        .ok_or_else(|| Error::argument(format!("{} is not text.", path.display()), "Unpack it first."))
+}
+
+pub fn compare(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<String> {
+    let old = open(engine, caller, Some(word(matches, "old")))?;
+    let new = open(engine, caller, Some(word(matches, "new")))?;
+    let sides = (Side::new(&old, word(matches, "old-prefix"))?, Side::new(&new, word(matches, "new-prefix"))?);
+    let comparison = compare::compare(&sides.0, &sides.1)?;
+    Ok(if matches.get_flag("json") { json!(comparison).to_string() } else { compare::lines(&comparison).join("\n") })
+}
+
+fn open<'e>(engine: &'e Engine, caller: &Caller, project: Option<&str>) -> Result<View<'e>> {
+    progress_bar::showing(&caller.progress, || engine.open(caller, project))
+}

@@ -1,0 +1,26 @@
+//! `callweave serve`.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, ArgMatches, Command};
+
+use super::arguments::{flag, option, projects, words};
+use crate::error::Result;
+use crate::serve::{self, http};
+
+pub fn command() -> Command {
+    let address = option("http", "ADDR", "Serve HTTP, with REST and the web page [default: 127.0.0.1:7317]");
+    let host = option("allow-host", "NAME", "A host name by which the server is reached; it makes tokens needed");
+    Command::new("serve")
+        .about("Speak MCP on stdio, or serve HTTP")
+        .arg(projects())
+        .arg(address.num_args(0..=1).default_missing_value(http::DEFAULT_ADDRESS))
+        .arg(flag("tokens", "Ask for tokens on loopback too").requires("http"))
+        .arg(host.action(ArgAction::Append).requires("http"))
+}
+
+pub fn run(matches: &ArgMatches, projects: Vec<PathBuf>) -> Result<()> {
+    let Some(address) = matches.get_one::<String>("http").cloned() else { return serve::stdio(projects) };
+    let allowed_hosts = words(matches, "allow-host").map(str::to_owned).collect();
+    http::serve(http::Options { address, projects, wants_tokens: matches.get_flag("tokens"), allowed_hosts })
+}

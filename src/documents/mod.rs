@@ -1,0 +1,34 @@
+//! The exports that are made for people, and the one that another database takes in.
+
+mod handbook;
+mod markdown;
+mod spreadsheets;
+
+use crate::engine::View;
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub enum Document {
+    Handbook,
+    Rules,
+    Matrix,
+    Understanding,
+}
+
+impl Document {
+    pub const NAMED: [(&str, Document); 4] = [
+        ("handbook", Document::Handbook),
+        ("rules", Document::Rules),
+        ("matrix", Document::Matrix),
+        ("understanding", Document::Understanding),
+    ];
+
+    pub fn of(self, view: &View) -> Result<String> {
+        match self {
+            Document::Handbook => handbook::of(view),
+            Document::Rules => spreadsheets::rules(view),
+            Document::Matrix => spreadsheets::matrix(view),
+            Document::Understanding => Ok(format!("{:#}\n", view.archive()?)),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The rules and the table matrix as CSV, with cells that no spreadsheet takes for formulas.
+
+use crate::engine::View;
+use crate::engine::matrix::Matrix;
+use crate::error::{Error, Result};
+
+/// Without it, Excel does not read the file as UTF-8.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+/// A row for each citation of each claim.
+pub fn rules(view: &View) -> Result<String> {
+    let header =
+        ["flow", "kind", "statement", "file", "line", "quote", "still_there", "state", "confidence", "model", "date"];
+    let mut rows = vec![header.map(str::to_owned).to_vec()];
+    let mut reports = view.analyses()?.iter().map(|attached| view.report(attached)).collect::<Result<Vec<_>>>()?;
+    reports.sort_by(|a, b| a.flow.cmp(&b.flow));
+    for report in &reports {
+        for claim in &report.claims {
+            rows.extend(claim.evidence.iter().map(|evidence| {
+                vec![
+                    report.flow.clone(),
+                    claim.kind.field().to_owned(),
+                    claim.statement.clone(),
+                    evidence.file.clone(),
+                    evidence.line.to_string(),
+                    evidence.quote.clone(),
+                    evidence.still_there.to_string(),
+                    report.state.word().to_owned(),
+                    report.confidence.to_string(),
+                    report.model.clone(),
+                    report.created_on.clone(),
+                ]
+            }));
+        }
+    }
+    csv(&rows)
+}
+
+pub fn matrix(view: &View) -> Result<String> {
+    let Matrix { tables, rows } = Matrix::of(&view.entry_flows()?);
+    let header = ["entry point", "application", "handler", "gaps"].map(str::to_owned);
+    let mut lines: Vec<Vec<String>> =
+        vec![header.into_iter().chain(tables.iter().map(|table| table.name.clone())).collect()];
+    for row in rows {
+        let mut cells = vec![String::new(); tables.len()];
+        for cell in &row.cells {
+            cells[cell.table] = cell.words();
+        }
+        lines.push([vec![row.title, row.application, row.handler, row.gaps.to_string()], cells].concat());
+    }
+    csv(&lines)
+}
+
+fn csv(rows: &[Vec<String>]) -> Result<String> {
+    let fault = |error: &dyn std::error::Error| Error::Internal(error.to_string());
+    let mut writer = csv::Writer::from_writer(Vec::from(BYTE_ORDER_MARK));
+    for row in rows {
+        writer.write_record(row.iter().map(|cell| inert(cell))).map_err(|error| fault(&error))?;
+    }
+    Ok(String::from_utf8_lossy(&writer.into_inner().map_err(|error| fault(&error))?).into_owned())
+}
+
+/// Puts an apostrophe before what would start a formula. In some countries spreadsheets split at `;` or a tab
+/// whatever the quotes say, so a cell can start there too.
+fn inert(cell: &str) -> String {
+    let guarded = |part: &str| {
+        let start = part.trim_start_matches(|character: char| {
+            character.is_whitespace() || character.is_control() || character == '"'
+        });
+        if start.starts_with(FORMULA_STARTS) { format!("'{part}") } else { part.to_owned() }
+    };
+    cell.split_inclusive([';', '\t', '\n', '\r']).map(guarded).collect()
+}

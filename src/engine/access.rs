@@ -1,0 +1,181 @@
+//! What a caller over HTTP may reach. Its text is only ever compared with that list, and never
+//! taken to the file system, so that it learns nothing of other folders.
+
+use std::path::{Path, PathBuf};
+
+use super::projects::Location;
+use super::{Caller, Engine};
+use crate::error::{Error, Result};
+use crate::settings::{Models, variable};
+use crate::store::{Grant, Project, Token};
+
+const TOKEN_PREFIX: &str = "cw_";
+const LOCAL_USER: &str = "local";
+
+#[derive(Clone, Debug, Default)]
+pub enum Access {
+    /// The command line or stdio, with all the rights of the process's own user.
+    #[default]
+    Own,
+    /// HTTP on loopback, without a token. It reaches every stored project.
+    Loopback,
+    Token(Token),
+}
+
+/// A project as a caller over HTTP sees it.
+#[derive(Clone, serde::Serialize)]
+pub struct Reachable {
+    /// What to give as `project`: its name or, where that is shared, its folder.
+    pub key: String,
+    pub name: String,
+    pub root: String,
+    pub indexed_at: Option<String>,
+    pub can_write: bool,
+    /// Whether it is one of this server's folders.
+    pub can_index: bool,
+    #[serde(skip)]
+    stored: Option<Project>,
+}
+
+impl Access {
+    pub fn is_remote(&self) -> bool {
+        !matches!(self, Access::Own)
+    }
+
+    pub fn user(&self) -> String {
+        match self {
+            Access::Own => variable("USER").or_else(|| variable("USERNAME")).unwrap_or(LOCAL_USER.to_owned()),
+            Access::Loopback => LOCAL_USER.to_owned(),
+            Access::Token(token) => token.holder.clone(),
+        }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        if let Access::Token(token) = self { token.is_admin } else { true }
+    }
+
+    pub fn can_read(&self, project: i32) -> bool {
+        self.grant(Some(project)).is_some()
+    }
+
+    pub fn check_write(&self, project: i32) -> Result<()> {
+        if self.grant(Some(project)) == Some(true) { Ok(()) } else { Err(read_only()) }
+    }
+
+    /// Whether it may write, or `None` if it may not even read. No token has a grant for a folder that is not stored.
+    fn grant(&self, project: Option<i32>) -> Option<bool> {
+        let Access::Token(token) = self else { return Some(true) };
+        token.grants.iter().find(|grant| Some(grant.project) == project).map(|grant| grant.can_write)
+    }
+}
+
+impl Engine {
+    /// Sorted by folder. The caller's own projects must be canonical paths.
+    pub fn reachable(&self, caller: &Caller) -> Result<Vec<Reachable>> {
+        let stored = self.store.projects()?;
+        let mut roots: Vec<String> = caller.projects.iter().map(|root| root.to_string_lossy().into_owned()).collect();
+        roots.extend(stored.iter().map(|project| project.root.clone()));
+        roots.sort();
+        roots.dedup();
+        let mut reachable = Vec::new();
+        for root in roots {
+            let stored = stored.iter().find(|project| project.root == root).cloned();
+            let Some(can_write) = caller.access.grant(stored.as_ref().map(|project| project.id)) else { continue };
+            let folder_name = || Path::new(&root).file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let name = stored.as_ref().map_or_else(folder_name, |project| project.name.clone());
+            reachable.push(Reachable {
+                key: name.clone(),
+                name,
+                indexed_at: stored.as_ref().and_then(|project| project.indexed_at.clone()),
+                can_write,
+                can_index: caller.projects.iter().any(|served| served == Path::new(&root)),
+                root,
+                stored,
+            });
+        }
+        let names: Vec<String> = reachable.iter().map(|project| project.name.clone()).collect();
+        for project in &mut reachable {
+            if names.iter().filter(|name| **name == project.name).count() > 1 {
+                project.key = project.root.clone();
+            }
+        }
+        Ok(reachable)
+    }
+
+    pub(super) fn locate_reachable(&self, caller: &Caller, given: Option<&str>) -> Result<Location> {
+        let project = self.reachable_called(caller, given)?;
+        if project.can_index && Path::new(&project.root).is_dir() {
+            return Ok(Location::Folder(PathBuf::from(project.root)));
+        }
+        project.stored.filter(|stored| stored.generation > 0).map(Location::Stored).ok_or_else(|| {
+            let problem = format!("{} has not been indexed, and this server does not have its folder.", project.name);
+            Error::argument(problem, "Run `callweave index` where it is checked out.")
+        })
+    }
+
+    pub(super) fn check_indexable(&self, caller: &Caller, given: Option<&str>) -> Result<()> {
+        if !caller.access.is_remote() {
+            return Ok(());
+        }
+        match self.reachable_called(caller, given)? {
+            project if !project.can_write => Err(read_only()),
+            project if !project.can_index => Err(Error::forbidden(
+                format!("{} is not one of this server's folders.", project.name),
+                "Over HTTP, only the folders that `serve` was given with --project can be indexed.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn reachable_called(&self, caller: &Caller, given: Option<&str>) -> Result<Reachable> {
+        let reachable = self.reachable(caller)?;
+        let given = given.filter(|given| !given.is_empty());
+        let has_folders = reachable.iter().any(|project| project.can_index);
+        let is_meant = |project: &&Reachable| match given {
+            Some(given) => project.name == given || Path::new(&project.root) == Path::new(given),
+            None => project.can_index || !has_folders,
+        };
+        let known = || reachable.iter().map(|project| project.key.clone()).collect();
+        match (reachable.iter().filter(is_meant).collect::<Vec<_>>().as_slice(), given) {
+            ([only], _) => Ok((*only).clone()),
+            ([], Some(given)) => Err(Error::UnknownProject { given: given.to_owned(), known: known() }),
+            _ => Err(Error::AmbiguousProject { known: known() }),
+        }
+    }
+
+    /// Gives its id, and the token itself, which is not kept. A project is a folder or the name of a stored one.
+    pub fn create_token(&self, holder: &str, is_admin: bool, projects: &[(&str, bool)]) -> Result<(i32, String)> {
+        let mut grants = Vec::new();
+        for &(given, can_write) in projects {
+            let project = match self.locate(&Caller::default(), Some(given))? {
+                Location::Folder(root) => self.project_in(&root)?,
+                Location::Stored(project) => project,
+            };
+            grants.push(Grant { project: project.id, can_write });
+        }
+        let secret = format!("{TOKEN_PREFIX}{}", crate::system::random_hex()?);
+        let id = self.store.add_token(blake3::hash(secret.as_bytes()).as_bytes(), holder, is_admin, &grants)?;
+        Ok((id, secret))
+    }
+
+    /// `None` if it is unknown or revoked.
+    pub fn access_of(&self, secret: &str) -> Result<Option<Access>> {
+        Ok(self.store.live_token(blake3::hash(secret.as_bytes()).as_bytes())?.map(Access::Token))
+    }
+
+    /// An admin's choice holds for callers over HTTP.
+    pub fn models_for(&self, caller: &Caller) -> Result<Models> {
+        if !caller.access.is_remote() {
+            return Ok(self.settings.models.clone());
+        }
+        let chosen = self.store.chosen_models()?;
+        self.settings.models.replaced(chosen.understanding.as_deref(), chosen.generation.as_deref())
+    }
+}
+
+fn read_only() -> Error {
+    Error::forbidden(
+        "This token may only read the project.",
+        "Ask for a token with a write grant. Nothing was changed.",
+    )
+}

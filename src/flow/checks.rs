@@ -1,0 +1,42 @@
+//! A flow's guards with their texts, for those who list or compare them.
+
+use rustc_hash::FxHashSet;
+
+use super::quotes::{guard_text, on_one_line};
+use crate::model::footprint::{Footprint, Standing};
+use crate::model::summary::GuardKind;
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct Check {
+    pub kind: GuardKind,
+    pub text: String,
+    pub file: String,
+    pub start_line: u32,
+    pub end_line: u32,
+    pub possible: bool,
+    /// Its quotes, none cut short: a condition and its outcome, or an annotation and its field.
+    #[serde(skip)]
+    pub parts: Vec<String>,
+}
+
+/// Each once, in the order of the flow. `source_of` gives the text of a file.
+pub fn checks<'t>(footprint: &Footprint, source_of: &dyn Fn(&str) -> &'t str) -> Vec<Check> {
+    let (mut seen, mut checks) = (FxHashSet::default(), Vec::new());
+    for guard in footprint.guards.iter().map(|located| &located.what).filter(|&guard| seen.insert(guard)) {
+        let source = source_of(&guard.file);
+        let mut parts: Vec<String> = guard.quotes.iter().map(|span| on_one_line(span.of(source))).collect();
+        if parts.is_empty() {
+            parts.push(guard.text.clone());
+        }
+        checks.push(Check {
+            kind: guard.kind,
+            text: guard_text(guard, source),
+            file: guard.file.clone(),
+            start_line: guard.start_line,
+            end_line: guard.end_line,
+            possible: !footprint.guards.iter().any(|other| other.standing == Standing::Sure && other.what == *guard),
+            parts,
+        });
+    }
+    checks
+}

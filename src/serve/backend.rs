@@ -1,0 +1,68 @@
+//! The engine as the transports use it: made when first needed, and run off the async threads.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::Semaphore;
+
+use crate::engine::{Access, Caller, Engine};
+use crate::error::{Error, Result};
+
+/// Work that is over in a moment, such as checking a token, has turns of its own and waits for no call.
+pub const QUICK_TURNS: usize = 4;
+
+pub struct Backend {
+    projects: Vec<PathBuf>,
+    engine: OnceLock<Arc<Engine>>,
+    /// Further calls wait their turn, so that a burst cannot use up the database's connections.
+    call_turns: Arc<Semaphore>,
+    quick_turns: Arc<Semaphore>,
+}
+
+impl Backend {
+    pub fn new(projects: Vec<PathBuf>, concurrent_calls: usize) -> Arc<Backend> {
+        let [call_turns, quick_turns] = [concurrent_calls, QUICK_TURNS].map(|turns| Arc::new(Semaphore::new(turns)));
+        Arc::new(Backend { projects, engine: OnceLock::new(), call_turns, quick_turns })
+    }
+
+    pub fn engine(&self) -> Result<&Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(engine);
+        }
+        let engine = Engine::watching()?;
+        Ok(self.engine.get_or_init(|| engine))
+    }
+
+    pub fn caller(&self, access: Access) -> Caller {
+        Caller { projects: self.projects.clone(), is_agent: true, access, ..Caller::default() }
+    }
+
+    pub async fn call<T: Send + 'static>(
+        self: &Arc<Self>,
+        access: Access,
+        work: impl FnOnce(&Engine, &Caller) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let caller = self.caller(access);
+        self.in_turn(&self.call_turns, move |engine| work(engine, &caller)).await
+    }
+
+    pub async fn quickly<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.in_turn(&self.quick_turns, work).await
+    }
+
+    async fn in_turn<T: Send + 'static>(
+        self: &Arc<Self>,
+        turns: &Arc<Semaphore>,
+        work: impl FnOnce(&Engine) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (backend, turn) = (self.clone(), turns.clone().acquire_owned().await);
+        let running = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work(backend.engine()?)
+        });
+        running.await.unwrap_or_else(|error| Err(Error::Internal(error.to_string())))
+    }
+}

@@ -1,0 +1,188 @@
+//! The routes beside the tools' own. Each is defined once, for the router and the OpenAPI description.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::documents::Document;
+use crate::engine::matrix::Matrix;
+use crate::engine::{Caller, Engine, View, troubles};
+use crate::error::{Error, Result};
+use crate::llm::PROVIDERS;
+use crate::model::job::Role;
+use crate::store::ChosenModels;
+use crate::tools::{self, Arguments};
+
+pub const JSON: &str = "application/json";
+const CSV: &str = "text/csv; charset=utf-8";
+const LATEST_JOBS: i64 = 30;
+/// The one parameter that is never required.
+const PROJECT: &str = "project";
+
+pub struct Route {
+    pub path: &'static str,
+    pub summary: &'static str,
+    pub query: &'static [&'static str],
+    /// With the schema of a body it is a PUT, and else a GET.
+    pub body: Option<fn() -> Value>,
+    pub media_type: &'static str,
+    pub file_name: Option<&'static str>,
+    pub answer: Answer,
+}
+
+type Answer = fn(&Request) -> Result<String>;
+
+pub struct Request<'a> {
+    pub engine: &'a Engine,
+    pub caller: &'a Caller,
+    /// The query or the body.
+    pub arguments: Arguments,
+    pub needs_token: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelChoice {
+    understanding: Option<String>,
+    generation: Option<String>,
+}
+
+pub const ROUTES: &[Route] = &[
+    get("/api/session", "Who the caller is", &[], session),
+    get("/api/projects", "The projects that the caller may read", &[], projects),
+    get("/api/file", "The indexed text of one file", &[PROJECT, "path"], file),
+    get("/api/analysis", "The stored analysis of one flow, or null", &[PROJECT, "target"], analysis),
+    get("/api/analyses", "The analyses of all flows, stale ones too", &[PROJECT], analyses),
+    get("/api/matrix", "Entry points against tables", &[PROJECT], matrix),
+    get("/api/jobs", "A project's running and latest jobs", &[PROJECT], jobs),
+    get("/api/settings/models", "The models that new jobs use", &[], models),
+    Route { body: Some(choice_schema), ..get("/api/settings/models", "Choose the models, as an admin", &[], choose) },
+    download("/api/export/handbook", "handbook.md", "text/markdown; charset=utf-8", |request| {
+        export(request, Document::Handbook)
+    }),
+    download("/api/export/rules", "rules.csv", CSV, |request| export(request, Document::Rules)),
+    download("/api/export/matrix", "matrix.csv", CSV, |request| export(request, Document::Matrix)),
+    download("/api/export/understanding", "understanding.json", JSON, |request| {
+        export(request, Document::Understanding)
+    }),
+];
+
+const fn get(path: &'static str, summary: &'static str, query: &'static [&'static str], answer: Answer) -> Route {
+    Route { path, summary, query, body: None, media_type: JSON, file_name: None, answer }
+}
+
+const fn download(path: &'static str, file_name: &'static str, media_type: &'static str, answer: Answer) -> Route {
+    let route = get(path, "What `callweave export` prints under this name", &[PROJECT], answer);
+    Route { media_type, file_name: Some(file_name), ..route }
+}
+
+impl Route {
+    pub fn is_required(parameter: &str) -> bool {
+        parameter != PROJECT
+    }
+
+    pub fn query_schema(&self) -> Arguments {
+        let properties: Arguments = self.query.iter().map(|&name| (name.into(), json!({ "type": "string" }))).collect();
+        let required: Vec<&str> = self.query.iter().copied().filter(|name| Route::is_required(name)).collect();
+        Arguments::from_iter([("properties".into(), properties.into()), ("required".into(), required.into())])
+    }
+}
+
+impl Request<'_> {
+    fn text(&self, name: &str) -> &str {
+        self.arguments.get(name).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn open(&self) -> Result<View<'_>> {
+        self.engine.open(self.caller, Some(self.text(PROJECT)))
+    }
+}
+
+/// With the notes on what the view may lack.
+fn noted(view: &View, mut json: Value) -> String {
+    let notes =
+        [view.caveat.clone(), troubles::conflicts(view), troubles::unread_code(view), troubles::unread_settings(view)];
+    json["notes"] = notes.into_iter().flatten().collect();
+    json.to_string()
+}
+
+fn session(request: &Request) -> Result<String> {
+    let access = &request.caller.access;
+    let session = json!({
+        "user": access.user(), "is_admin": access.is_admin(), "needs_token": request.needs_token,
+        "version": env!("CARGO_PKG_VERSION"),
+    });
+    Ok(session.to_string())
+}
+
+fn projects(request: &Request) -> Result<String> {
+    Ok(json!({ "projects": request.engine.reachable(request.caller)? }).to_string())
+}
+
+fn file(request: &Request) -> Result<String> {
+    let (view, path) = (request.open()?, request.text("path"));
+    let Some(record) = view.snapshot.catalog.file(path).filter(|record| record.content.is_some()) else {
+        return Err(Error::UnknownTarget { target: format!("`{path}`"), nearest: Vec::new(), caveat: None });
+    };
+    let text = view.snapshot.texts(&[path])?.pop();
+    Ok(noted(&view, json!({ "file": path, "language": record.language, "text": text })))
+}
+
+fn analysis(request: &Request) -> Result<String> {
+    let view = request.open()?;
+    let report = view.report_of(&view.target(request.text("target"))?)?;
+    Ok(noted(&view, json!({ "analysis": report })))
+}
+
+fn analyses(request: &Request) -> Result<String> {
+    let (view, mut reports) = (request.open()?, Vec::new());
+    for attached in view.analyses()? {
+        let mut report = json!(view.report(&attached)?);
+        report["target"] = attached.target.map(|target| target.exact()).into();
+        reports.push(report);
+    }
+    Ok(noted(&view, json!({ "analyses": reports })))
+}
+
+fn matrix(request: &Request) -> Result<String> {
+    let view = request.open()?;
+    Ok(noted(&view, json!(Matrix::of(&view.entry_flows()?))))
+}
+
+fn jobs(request: &Request) -> Result<String> {
+    let project = request.open()?.project().clone();
+    Ok(json!({ "jobs": request.engine.store.recent_jobs(&project, LATEST_JOBS)? }).to_string())
+}
+
+fn export(request: &Request, document: Document) -> Result<String> {
+    document.of(&request.open()?)
+}
+
+fn models(request: &Request) -> Result<String> {
+    let models = request.engine.models_for(request.caller)?;
+    let providers = PROVIDERS.iter().map(|provider| {
+        json!({ "name": provider.name, "endpoint": models.endpoint(provider), "has_key": provider.key().is_some() })
+    });
+    let settings = json!({
+        "understanding": models.of(Role::Understanding), "generation": models.of(Role::Generation),
+        "providers": providers.collect::<Vec<_>>(), "changed_by": request.engine.store.chosen_models()?.changed_by,
+    });
+    Ok(settings.to_string())
+}
+
+fn choose(request: &Request) -> Result<String> {
+    let (engine, access) = (request.engine, &request.caller.access);
+    if !access.is_admin() {
+        return Err(Error::forbidden("Only an admin may change the models.", "Ask for a token made with --admin."));
+    }
+    let ModelChoice { understanding, generation } = tools::read(request.arguments.clone()).map_err(|error| {
+        Error::argument(error.to_string(), "Endpoints and keys are set only in each server's own environment.")
+    })?;
+    engine.settings.models.replaced(understanding.as_deref(), generation.as_deref())?;
+    engine.store.choose_models(&ChosenModels { understanding, generation, changed_by: Some(access.user()) })?;
+    models(request)
+}
+
+fn choice_schema() -> Value {
+    let model = json!({ "type": ["string", "null"], "description": "provider/model, or null for the server's own" });
+    json!({ "type": "object", "properties": { "understanding": model, "generation": model }, "additionalProperties": false })
+}
