@@ -1,0 +1,1 @@
+"""An agent that changes code through callweave, and asks before it does."""
