@@ -7,7 +7,7 @@ use super::dotted::Modules;
 use super::outline::Outline;
 use super::reads::{Question, Reads};
 use super::uses::Uses;
-use crate::link::{Def, FileLinks, Links, Meaning, Overrides, Program, Resolver, Site, SiteKind, Ty};
+use crate::link::{Def, FileLinks, Links, Meaning, Overrides, Program, Resolver, Site, SiteKind, Symbol, Ty, Want};
 use crate::model::facts::{Literal, Modifiers, Node, NodeId, NodeList};
 use crate::model::index::{FileLabel, UnitKind};
 use crate::model::{Family, Name, name};
@@ -440,8 +440,25 @@ impl<'a> Call<'a> {
     pub fn path(&self) -> String {
         match (self.site.library(), self.code.node(self.at)) {
             (Some(ty), Node::New { .. }) => ty.to_owned(),
+            // A default export has no name but the one that its importer gives it.
+            (Some(_), _)
+                if let Some(path) =
+                    self.imported_path().filter(|path| path.contains('.') && !path.ends_with(".default")) =>
+            {
+                path.to_owned()
+            }
             (Some(owner), _) if !owner.is_empty() => format!("{owner}.{}", self.name()),
             _ => self.name().to_owned(),
+        }
+    }
+
+    /// What a library calls the function, if the call is of a name that an import binds.
+    pub fn imported_path(&self) -> Option<&'static str> {
+        let Node::Call { callee, .. } = self.code.node(self.at) else { return None };
+        let Node::Name(name) = self.code.node(self.at.with(callee)) else { return None };
+        match self.code.resolver.lookup(self.at.owner, name, Want::Callee)? {
+            Symbol::Foreign(path) if self.site.library().is_some() => Some(path.as_str()),
+            _ => None,
         }
     }
 

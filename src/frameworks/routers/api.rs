@@ -160,7 +160,7 @@ impl Maker {
             Some(class) => {
                 code.resolver.hierarchy(class).ancestors.iter().any(|base| is_it(&code.resolver.library_path(base)))
             }
-            None => is_it(&call.path()),
+            None => is_it(&call.path()) || call.imported_path().is_some_and(is_it),
         }
     }
 }
