@@ -63,6 +63,9 @@ pub enum Error {
     /// The status of a job that did not get done.
     #[error("{0}")]
     Job(String),
+    /// A whole report, whose checks did not pass. It goes to stdout as any other.
+    #[error("{0}")]
+    Findings(String),
     #[error("Fresh analyses cover {found:.2} of what was asked about, and {wanted:.2} is required.")]
     LowCoverage { found: f64, wanted: f64 },
     /// What a detached process reported, advice included.
@@ -101,7 +104,7 @@ impl Error {
         self.exit_code() == 3
     }
 
-    /// 2 for a request that is wrong, 3 for a database that is not available, 1 for the rest.
+    /// 2 for a request that is wrong, 3 for a database that is not available, 4 for checks that failed, 1 for the rest.
     pub fn exit_code(&self) -> u8 {
         use Error::*;
         match self {
@@ -112,6 +115,7 @@ impl Error {
             NewerDatabase { .. } | OtherDatabase { .. } | Migration(_) | Database(_) => 3,
             StillIndexing(_) | TextIndex(_) | File { .. } | Output(_) | Background(_) | Internal(_) => 1,
             Job(_) | LowCoverage { .. } => 1,
+            Findings(_) => 4,
         }
     }
 
@@ -161,7 +165,7 @@ impl Error {
                 "Analyse the flows that get_impact names, with analyze_chain or start_job, or lower `min_coverage`."
                     .into()
             }
-            Error::Output(_) | Error::Background(_) | Error::Job(_) => String::new(),
+            Error::Output(_) | Error::Background(_) | Error::Job(_) | Error::Findings(_) => String::new(),
         }
     }
 }

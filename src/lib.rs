@@ -1,5 +1,6 @@
 //! callweave tells AI agents what an application does. The product is the `callweave` binary.
 
+mod checks;
 mod cli;
 mod compare;
 mod documents;
@@ -16,6 +17,9 @@ mod link;
 mod llm;
 mod logging;
 mod model;
+mod patch;
+mod recordings;
+mod review;
 mod search;
 mod serve;
 mod settings;

@@ -1,13 +1,15 @@
 //! The few things that differ between operating systems.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use crate::error::{Error, Result};
 
 pub use platform::{
-    change_marks, detach, has_several_names, identity, is_root, leave_session, lower_priority, set_mode,
+    change_marks, detach, end_group, has_several_names, identity, is_root, lead_group, leave_session, lower_priority,
+    mode_of, set_mode,
 };
 
 /// Opens a file that exists only to be locked. The lock ends when the file is dropped or its process dies.
@@ -22,21 +24,38 @@ pub fn locked(path: &Path) -> Result<File> {
     Ok(file)
 }
 
-/// Writes aside and renames, so that the file is whole at every moment. It keeps its mode.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Where [`replace_file`] writes first. A crash can leave it behind.
+pub fn aside_of(path: &Path) -> std::path::PathBuf {
+    path.with_file_name(".callweave-aside")
+}
+
+/// Writes aside and renames, so that the file is whole at every moment. It keeps its mode and owner, and a new one
+/// gets `mode`. Two writers must not work in one folder at once.
+pub fn replace_file(path: &Path, bytes: &[u8], mode: Option<u32>) -> Result<()> {
+    let (aside, old) = (aside_of(path), path.metadata().ok());
     let write = || {
-        let mut builder = tempfile::Builder::new();
-        let mut aside = builder
-            .prefix(".callweave-")
-            .make_in(path.parent().unwrap_or(Path::new(".")), |aside| File::create_new(aside))?;
-        if let Ok(metadata) = path.metadata() {
-            aside.as_file().set_permissions(metadata.permissions())?;
+        let _ = std::fs::remove_file(&aside);
+        let mut file = File::create_new(&aside)?;
+        if let Some(old) = &old {
+            platform::take_owner(&file, old);
+            file.set_permissions(old.permissions())?;
+        } else if let Some(mode) = mode {
+            set_mode(&aside, mode)?;
         }
-        io::Write::write_all(&mut aside, bytes)?;
-        aside.as_file().sync_all()?;
-        aside.persist(path).map(drop).map_err(|failure| failure.error)
+        file.write_all(bytes)?;
+        // Python takes a file with the same size and second for unchanged, and would run its old bytecode.
+        let next_second = old.as_ref().and_then(|old| old.modified().ok()).map(|time| time + Duration::from_secs(1));
+        if let Some(time) = next_second.filter(|&time| time > SystemTime::now()) {
+            file.set_modified(time)?;
+        }
+        file.sync_all()?;
+        drop(file);
+        std::fs::rename(&aside, path)
     };
-    write().map_err(Error::at(path))
+    write().inspect_err(|_| drop(std::fs::remove_file(&aside))).map_err(Error::at(path))?;
+    // Not every system can sync a folder.
+    let _ = path.parent().map(|folder| File::open(folder)?.sync_all());
+    Ok(())
 }
 
 /// Must come before the first HTTP client is built.
@@ -51,6 +70,24 @@ mod platform {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::{Metadata, Path, io};
+
+    pub fn mode_of(metadata: &Metadata) -> Option<u32> {
+        Some(metadata.mode() & 0o777)
+    }
+
+    /// Only root can give a file away, and only root needs to.
+    pub fn take_owner(file: &std::fs::File, of: &Metadata) {
+        let _ = std::os::unix::fs::fchown(file, Some(of.uid()), Some(of.gid()));
+    }
+
+    /// So that [`end_group`] reaches all that the command starts.
+    pub fn lead_group(command: &mut std::process::Command) {
+        std::os::unix::process::CommandExt::process_group(command, 0);
+    }
+
+    pub fn end_group(leader: u32) {
+        let _ = nix::sys::signal::killpg(nix::unistd::Pid::from_raw(leader as i32), nix::sys::signal::Signal::SIGKILL);
+    }
 
     pub fn is_root() -> bool {
         nix::unistd::geteuid().is_root()
@@ -95,6 +132,18 @@ mod platform {
     use std::os::windows::process::CommandExt;
 
     use super::{Metadata, Path, io};
+
+    pub fn mode_of(_metadata: &Metadata) -> Option<u32> {
+        None
+    }
+
+    pub fn take_owner(_file: &std::fs::File, _of: &Metadata) {}
+
+    pub fn lead_group(_command: &mut std::process::Command) {}
+
+    pub fn end_group(leader: u32) {
+        let _ = std::process::Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
+    }
 
     pub fn is_root() -> bool {
         false

@@ -29,3 +29,7 @@ pub fn word<'m>(matches: &'m ArgMatches, id: &str) -> &'m str {
 pub fn words<'m>(matches: &'m ArgMatches, id: &str) -> impl Iterator<Item = &'m str> + use<'m> {
     matches.get_many::<String>(id).into_iter().flatten().map(String::as_str)
 }
+
+pub fn allow_edits() -> Arg {
+    flag("allow-edits", "Offer the tools that patch the project's files and run its configured checks")
+}

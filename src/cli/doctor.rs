@@ -1,5 +1,7 @@
 //! `callweave doctor`. It downloads nothing, indexes nothing and spends no tokens.
 
+use std::process::ExitCode;
+
 use crate::engine::{Caller, Engine, INDEX_VERSION, troubles};
 use crate::error::{Error, Result};
 use crate::llm::Client;
@@ -9,8 +11,7 @@ use crate::source;
 /// What was found, or what is wrong and the way out.
 type Finding = Result<String, String>;
 
-/// The report, and whether all is well.
-pub fn run(caller: &Caller) -> (String, bool) {
+pub fn run(caller: &Caller) -> (String, ExitCode) {
     let explained = |error: Error| error.explained();
     let mut findings: Vec<(&str, Finding)> = Vec::new();
     match Engine::new() {
@@ -28,7 +29,8 @@ pub fn run(caller: &Caller) -> (String, bool) {
         Ok(text) => format!("ok    {subject}: {}", text.replace('\n', "\n      ")),
         Err(text) => format!("FAIL  {subject}: {}", text.replace('\n', "\n      ")),
     };
-    (findings.iter().map(line).collect::<Vec<_>>().join("\n"), findings.iter().all(|(_, finding)| finding.is_ok()))
+    let code = if findings.iter().all(|(_, finding)| finding.is_ok()) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    (findings.iter().map(line).collect::<Vec<_>>().join("\n"), code)
 }
 
 fn database(engine: &Engine) -> Result<String> {

@@ -11,11 +11,16 @@ use super::progress_bar;
 use crate::compare::{self, Side};
 use crate::documents::Document;
 use crate::engine::export::Export;
+use crate::engine::runtime::Sightings;
 use crate::engine::{Caller, Engine, View, archive};
 use crate::error::{Error, Result};
+use crate::model::first_few;
+use crate::recordings::{self, Recording};
 use crate::source;
+use crate::store::Finding;
 
 const MAX_IMPORT_BYTES: u64 = 1 << 30;
+const MAX_NAMED_CALLS: usize = 10;
 
 pub fn commands() -> [Command; 3] {
     let names = Document::NAMED.map(|(name, _)| name).into_iter().chain(Export::NAMED.map(|(name, _)| name));
@@ -24,7 +29,7 @@ pub fn commands() -> [Command; 3] {
         .arg(Arg::new("what").required(true).value_parser(names.collect::<Vec<_>>()))
         .arg(project());
     let import = Command::new("import")
-        .about("Take in what `export understanding` printed")
+        .about("Take in what `export understanding` printed, an OpenTelemetry trace as JSON, or folded stacks")
         .arg(Arg::new("file").required(true).value_parser(value_parser!(PathBuf)).help("A file, or - for stdin"))
         .arg(project());
     let compare = Command::new("compare")
@@ -50,13 +55,46 @@ pub fn export(engine: &Engine, caller: &Caller, matches: &ArgMatches, out: &mut 
 pub fn import(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<String> {
     let path = matches.get_one::<PathBuf>("file").cloned().unwrap_or_default();
     let text = read_text(&path)?;
-    let refusal = |problem: String| Error::argument(problem, "Give what `callweave export understanding` prints.");
-    let json: Value =
-        serde_json::from_str(&text).map_err(|error| refusal(format!("{} is not JSON: {error}.", path.display())))?;
-    if !archive::is_archive(&json) {
-        return Err(refusal(format!("{} is in no format that callweave takes.", path.display())));
+    if let Some(json) = serde_json::from_str(&text).ok().filter(archive::is_archive) {
+        return import_understanding(engine, caller, json);
     }
-    import_understanding(engine, caller, json)
+    let recording = recordings::read(&text).map_err(|reason| {
+        let advice =
+            "Give what `callweave export understanding` prints, OpenTelemetry spans as JSON, or folded stacks.";
+        Error::argument(format!("{} cannot be imported: {reason}.", path.display()), advice)
+    })?;
+    import_recording(engine, caller, &recording)
+}
+
+fn import_recording(engine: &Engine, caller: &Caller, recording: &Recording) -> Result<String> {
+    let view = open(engine, caller, None)?;
+    let Sightings { frames, own_frames, new, known, unplaced } = view.sightings(recording)?;
+    let mut lines = vec![
+        format!(
+            "Read {}: {own_frames} of its {frames} different frames are functions of {}.",
+            recording.format.word(),
+            view.project().name
+        ),
+        format!(
+            "Calls between them: {} added at gaps, {known} known already, {} not placed.",
+            new.len(),
+            unplaced.len()
+        ),
+    ];
+    lines.extend(
+        new.iter().map(|found| format!("+ {} -> {}", found.site.unit.qualified_name, found.target.qualified_name)),
+    );
+    if own_frames == 0 {
+        lines.push("A frame must agree with a function in its name, in its file or owner, and in its line.".to_owned());
+    }
+    if !unplaced.is_empty() {
+        lines.push(format!(
+            "No one gap explains these, so they are not added: {}.",
+            first_few(&unplaced, MAX_NAMED_CALLS)
+        ));
+    }
+    engine.store.save(view.project(), &Finding::Sightings(new))?;
+    Ok(lines.join("\n"))
 }
 
 fn import_understanding(engine: &Engine, caller: &Caller, json: Value) -> Result<String> {
@@ -80,7 +118,7 @@ fn import_understanding(engine: &Engine, caller: &Caller, json: Value) -> Result
 }
 
 /// Some shells write a program's output as UTF-16.
-fn read_text(path: &Path) -> Result<String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let input: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(std::io::stdin()),
         false => Box::new(std::fs::File::open(path).map_err(Error::at(path))?),

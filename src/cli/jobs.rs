@@ -18,7 +18,7 @@ const START_JOB: &str = "start_job";
 
 /// Gives `analyze` the arguments of `start_job` too.
 pub fn with_job_arguments(analyze: Command) -> Command {
-    let start = tools::named(START_JOB).map(tool_commands::command).unwrap_or_default();
+    let start = tools::named(START_JOB, false).map(tool_commands::command).unwrap_or_default();
     let is_new = |new: &&Arg| analyze.get_arguments().all(|own| own.get_id() != new.get_id());
     let new: Vec<Arg> = start.get_arguments().filter(is_new).cloned().collect();
     let new = new.into_iter().map(|argument| {
@@ -33,7 +33,7 @@ pub fn is_job(matches: &ArgMatches) -> bool {
 
 /// Starts a job and waits for its end. It is an error unless the job is done.
 pub fn analyze(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<String> {
-    let tool = tools::named(START_JOB)?;
+    let tool = tools::named(START_JOB, false)?;
     let mut arguments = tool_commands::arguments(tool, matches)?;
     let is_dry = matches.get_flag("dry_run");
     if !is_dry {

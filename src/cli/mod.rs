@@ -1,6 +1,7 @@
 //! The command line: one command for each tool, and those that serve, export and manage.
 
 mod arguments;
+mod check;
 mod database;
 mod doctor;
 mod exchange;
@@ -20,8 +21,9 @@ use clap_complete::Shell;
 
 use crate::engine::{Caller, DETACHED_COMMAND, EMBEDDING_COMMAND, Engine};
 use crate::error::{Error, Result, catching_panic};
+use crate::patch::{self, ERRAND_COMMAND};
 use crate::tools::{self, Length};
-use arguments::{flag, project, word};
+use arguments::{allow_edits, flag, project, word};
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
@@ -29,6 +31,10 @@ pub fn run() -> ExitCode {
     match catching_panic(|| dispatch(&matches)).unwrap_or_else(|message| Err(Error::Internal(message))) {
         Ok(code) => code,
         Err(Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(ref error @ Error::Findings(ref report)) => {
+            let _ = print(report);
+            ExitCode::from(error.exit_code())
+        }
         Err(error) => {
             // There is nowhere left to report a failure to write this.
             let _ = writeln!(io::stderr(), "{}", error.explained());
@@ -42,6 +48,7 @@ fn command() -> Command {
         .about("Call any tool as an agent would, with its replies in pages")
         .arg(Arg::new("tool").required(true))
         .arg(Arg::new("arguments").default_value("{}").help("A JSON object, or - to read one from stdin"))
+        .arg(allow_edits())
         .arg(project());
     let doctor =
         Command::new("doctor").about("Check the settings, the database, the models and the project").arg(project());
@@ -59,18 +66,19 @@ fn command() -> Command {
         Command::new(DETACHED_COMMAND).hide(true).arg(project().long(None).required(true)).arg(flag("rebuild", ""));
     let embedder =
         Command::new(EMBEDDING_COMMAND).hide(true).arg(Arg::new("id").required(true).value_parser(value_parser!(i32)));
+    let errand = Command::new(ERRAND_COMMAND).hide(true).arg(project().long(None).required(true));
     Command::new("callweave")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .arg_required_else_help(true)
         .subcommand(serving::command())
-        .subcommands(tools::ALL.iter().map(tool_commands::command))
+        .subcommands(tools::offered(true).map(tool_commands::command))
         .mut_subcommand(jobs::ANALYZE, jobs::with_job_arguments)
-        .subcommand(call)
+        .subcommands([call, check::command()])
         .subcommands(exchange::commands())
         .subcommands([jobs::worker_command(), tokens::command(), setup::command(), doctor, completions])
-        .subcommands([database, forget, detached, embedder])
+        .subcommands([database, forget, detached, embedder, errand])
 }
 
 fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
@@ -79,27 +87,28 @@ fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     // A tool's command takes `project` as text, with its other arguments.
     let projects: Vec<PathBuf> =
         matches.try_get_many("project").ok().flatten().into_iter().flatten().cloned().collect();
-    let caller = Caller { projects, is_agent: name == "call", ..Caller::default() };
-    let mut is_well = true;
+    let allows_edits = matches!(matches.try_get_one("allow-edits"), Ok(Some(true)));
+    let caller = Caller { projects, is_agent: name == "call", allows_edits, ..Caller::default() };
     match name {
-        "serve" => serving::run(matches, caller.projects)?,
+        "serve" => serving::run(matches, caller)?,
         "setup" => print(&setup::run(matches, &caller.projects)?)?,
         "completions" => print(&completions(matches.get_one("shell").copied().unwrap_or(Shell::Bash)))?,
         "doctor" => {
-            let report;
-            (report, is_well) = doctor::run(&caller);
-            print(&report)?;
+            let (report, code) = doctor::run(&caller);
+            return print(&report).map(|()| code);
         }
         _ => with_engine(&Engine::new()?, &caller, name, matches)?,
     }
-    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(ExitCode::SUCCESS)
 }
 
 fn with_engine(engine: &Engine, caller: &Caller, name: &str, matches: &ArgMatches) -> Result<()> {
     let text = match name {
         DETACHED_COMMAND => return engine.index_detached(&caller.projects[0], matches.get_flag("rebuild")),
         EMBEDDING_COMMAND => return engine.embed_detached(matches.get_one("id").copied().unwrap_or_default()),
+        ERRAND_COMMAND => return patch::work_on_errand(&engine.settings, &caller.projects[0]),
         "export" => return exchange::export(engine, caller, matches, &mut BufWriter::new(io::stdout().lock())),
+        "check" => check::run(engine, caller, matches)?,
         "import" => exchange::import(engine, caller, matches)?,
         "compare" => exchange::compare(engine, caller, matches)?,
         "token" => tokens::run(engine, matches)?,
@@ -109,11 +118,12 @@ fn with_engine(engine: &Engine, caller: &Caller, name: &str, matches: &ArgMatche
         crate::jobs::WORKER_COMMAND => jobs::work(engine, matches)?,
         "forget" => format!("Forgot {}.", engine.forget(caller, matches.get_flag("analyses"))?.root),
         "call" => {
-            let tool = tools::named(word(matches, "tool"))?;
+            let tool = tools::named(word(matches, "tool"), caller.allows_edits)?;
             tool.call(engine, caller, tool_commands::json_object(word(matches, "arguments"))?, Length::Paged)?
         }
         _ => {
-            let tool = tools::ALL.iter().find(|tool| tool.command == name).map_or_else(|| tools::named(name), Ok)?;
+            let tool =
+                tools::offered(true).find(|tool| tool.command == name).map_or_else(|| tools::named(name, true), Ok)?;
             let arguments = tool_commands::arguments(tool, matches)?;
             progress_bar::showing(&caller.progress, || tool.call(engine, caller, arguments, Length::Whole))?
         }

@@ -1,10 +1,9 @@
 //! `callweave serve`.
 
-use std::path::PathBuf;
-
 use clap::{ArgAction, ArgMatches, Command};
 
-use super::arguments::{flag, option, projects, words};
+use super::arguments::{allow_edits, flag, option, projects, words};
+use crate::engine::Caller;
 use crate::error::Result;
 use crate::serve::{self, http};
 
@@ -13,14 +12,20 @@ pub fn command() -> Command {
     let host = option("allow-host", "NAME", "A host name by which the server is reached; it makes tokens needed");
     Command::new("serve")
         .about("Speak MCP on stdio, or serve HTTP")
-        .arg(projects())
+        .args([projects(), allow_edits()])
         .arg(address.num_args(0..=1).default_missing_value(http::DEFAULT_ADDRESS))
         .arg(flag("tokens", "Ask for tokens on loopback too").requires("http"))
         .arg(host.action(ArgAction::Append).requires("http"))
 }
 
-pub fn run(matches: &ArgMatches, projects: Vec<PathBuf>) -> Result<()> {
-    let Some(address) = matches.get_one::<String>("http").cloned() else { return serve::stdio(projects) };
+pub fn run(matches: &ArgMatches, Caller { projects, allows_edits, .. }: Caller) -> Result<()> {
+    let Some(address) = matches.get_one::<String>("http").cloned() else { return serve::stdio(projects, allows_edits) };
     let allowed_hosts = words(matches, "allow-host").map(str::to_owned).collect();
-    http::serve(http::Options { address, projects, wants_tokens: matches.get_flag("tokens"), allowed_hosts })
+    http::serve(http::Options {
+        address,
+        projects,
+        allows_edits,
+        wants_tokens: matches.get_flag("tokens"),
+        allowed_hosts,
+    })
 }

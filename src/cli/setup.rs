@@ -91,7 +91,7 @@ fn write(path: &Path, field: &str, server: Value) -> Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(Error::at(folder))?;
     }
-    system::replace_file(path, format!("{settings:#}\n").as_bytes())
+    system::replace_file(path, format!("{settings:#}\n").as_bytes(), None)
 }
 
 /// What the user has added to our entry, such as a key in its `env`, stays.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, ArgMatches, Command};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -21,6 +22,9 @@ pub fn command(tool: &Definition) -> Command {
             ("project", _) => "The project's folder or name [default: the current folder]".to_owned(),
             ("include_tests", _) => "Take in test code too".to_owned(),
             (LONG_ARGUMENT, _) => "A unified diff, or - to read one from stdin".to_owned(),
+            _ if is_list_of_objects(property) => {
+                "A JSON object or a list of them, or - to read that from stdin".to_owned()
+            }
             (_, Some("object")) => "A JSON object, or - to read one from stdin".to_owned(),
             _ => property["description"].as_str().unwrap_or_default().to_owned(),
         };
@@ -53,6 +57,7 @@ pub fn arguments(tool: &Definition, matches: &ArgMatches) -> Result<Arguments> {
     for (name, property) in properties(&tool.schema()) {
         let value: Option<Value> = match property["type"].as_str() {
             Some("boolean") => Some(matches.get_flag(name).into()),
+            _ if is_list_of_objects(property) => matches.get_many::<String>(name).map(json_list).transpose()?,
             Some("array") => matches.get_many::<String>(name).map(|items| items.cloned().collect()),
             Some("object") => {
                 matches.get_one::<String>(name).map(|text| json_object(text)).transpose()?.map(Value::Object)
@@ -75,12 +80,31 @@ pub fn arguments(tool: &Definition, matches: &ArgMatches) -> Result<Arguments> {
 
 /// Reads a JSON object from the text, or from stdin if the text is `-`.
 pub fn json_object(text: &str) -> Result<Arguments> {
+    parse(text)
+}
+
+fn json_list<'t>(texts: impl Iterator<Item = &'t String>) -> Result<Value> {
+    let mut items = Vec::new();
+    for text in texts {
+        match parse(text)? {
+            Value::Array(several) => items.extend(several),
+            one => items.push(one),
+        }
+    }
+    Ok(items.into())
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(&or_stdin(text)?).map_err(|error| {
         Error::argument(
             format!("That is not a JSON object: {error}."),
             r#"Quote it for the shell, as in '{"target": "main"}'."#,
         )
     })
+}
+
+fn is_list_of_objects(property: &Value) -> bool {
+    property["items"]["type"] == "object"
 }
 
 fn or_stdin(text: &str) -> Result<String> {

@@ -28,6 +28,7 @@ pub mod relations;
 pub mod relationships;
 mod remembered;
 mod routes;
+pub mod runtime;
 pub mod search;
 mod sources;
 mod targets;
@@ -51,6 +52,7 @@ pub use progress::Progress;
 pub use routes::is_parameter as is_route_parameter;
 
 use crate::error::{Error, Result};
+use crate::patch::{self, Shelf};
 use crate::settings::Settings;
 use crate::store::{Project, Snapshot, Store};
 use background::Background;
@@ -80,6 +82,8 @@ pub struct Caller {
     /// An agent's client gives up on long calls, so it gets progress in place of a long wait.
     pub is_agent: bool,
     pub access: Access,
+    /// Whether it is offered the tools that change files and run commands.
+    pub allows_edits: bool,
     pub progress: Progress,
 }
 
@@ -153,7 +157,15 @@ impl Engine {
     ) -> Result<View<'_>> {
         let view = match self.locate(caller, project)? {
             Location::Folder(root) => {
-                self.catch_up(caller, &root, rebuild, deadline).map(|view| View { has_folder: true, ..view })
+                let mended = patch::mend(&Shelf::new(&self.settings, &root))
+                    .unwrap_or_else(|error| Some(format!("A patch was cut short, and cannot be taken out: {error}")));
+                self.catch_up(caller, &root, rebuild, deadline).map(|view| {
+                    let caveat = mended
+                        .into_iter()
+                        .chain(view.caveat.clone())
+                        .reduce(|first, second| format!("{first} {second}"));
+                    View { has_folder: true, caveat, ..view }
+                })
             }
             Location::Stored(project) => {
                 let place = if caller.access.is_remote() { "one of this server's folders" } else { "on this machine" };

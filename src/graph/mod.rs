@@ -44,6 +44,16 @@ struct Project<'a> {
 
 /// `files` must be sorted by path. `on_linked` is called once for each file, from any thread.
 pub fn build(files: &[ProjectFile], workspace: &Workspace, on_linked: &(dyn Fn() + Sync)) -> (Index, Ledger) {
+    build_and(files, workspace, on_linked, &mut |_| {})
+}
+
+/// As [`build`], and `examine` gets the links, which the index does not keep.
+pub fn build_and(
+    files: &[ProjectFile],
+    workspace: &Workspace,
+    on_linked: &(dyn Fn() + Sync),
+    examine: &mut dyn FnMut(&Links),
+) -> (Index, Ledger) {
     let (labels, program) = rayon::join(|| labels::of(files, workspace), || Program::new(files, workspace));
     let (links, all_files) = (Links::new(&program), Vec::from_iter(0..files.len() as u32));
     let link = |&file: &u32| {
@@ -53,6 +63,7 @@ pub fn build(files: &[ProjectFile], workspace: &Workspace, on_linked: &(dyn Fn()
     };
     let (overrides, outlines) =
         rayon::join(|| Overrides::new(&program), || all_files.par_iter().map(link).collect::<Vec<_>>());
+    examine(&links);
     let reads = Reads::none(&program);
     let code = Code::new(&links, &overrides, &labels, &outlines, &reads);
     let wiring = Wiring::new(&code, None);

@@ -14,6 +14,7 @@
 
 mod body;
 mod conversions;
+mod faults;
 mod generics;
 mod hierarchy;
 mod impls;
@@ -34,6 +35,7 @@ mod tests;
 mod ty;
 mod written;
 
+pub use faults::{Fault, FaultKind};
 pub use generics::Bindings;
 pub use links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 pub use overrides::Overrides;

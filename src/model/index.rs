@@ -204,6 +204,8 @@ worded! {
         Reflection = "reflection",
         /// A model found it, where static analysis left a gap. It is never among the index's rows.
         Model = "model",
+        /// A recording of the running program showed it, at a gap. It is never among the index's rows either.
+        Seen = "seen",
         /// A type, field or variable is named.
         Reference = "reference",
         /// A field, property or variable is assigned.

@@ -1,4 +1,4 @@
-//! What a model finds where static analysis stops.
+//! What a model finds, or a recording shows, where static analysis stops.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -6,6 +6,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::analysis::Evidence;
 use super::index::worded;
 use super::stored::PlacedUnit;
+
+pub const SEEN: &str = "seen";
 
 /// A unit, told so that it is found again after its file is renamed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +49,9 @@ pub struct Found {
     pub explanation: String,
     pub evidence: Vec<Evidence>,
     pub model: String,
+    /// The kind of recording, if the call was seen at run time. It then has no model, explanation or evidence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_in: Option<String>,
 }
 
 worded! {
@@ -64,6 +69,13 @@ worded! {
         File = "file",
         Folder = "folder",
         Project = "project",
+    }
+}
+
+impl Found {
+    /// A model's answer supersedes those of the same pass. Nothing supersedes what was seen.
+    pub fn origin(&self) -> &'static str {
+        if self.seen_in.is_some() { SEEN } else { self.pass.word() }
     }
 }
 

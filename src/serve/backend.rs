@@ -9,10 +9,11 @@ use crate::engine::{Access, Caller, Engine};
 use crate::error::{Error, Result};
 
 /// Work that is over in a moment, such as checking a token, has turns of its own and waits for no call.
-pub const QUICK_TURNS: usize = 4;
+const QUICK_TURNS: usize = 4;
 
 pub struct Backend {
     projects: Vec<PathBuf>,
+    pub allows_edits: bool,
     engine: OnceLock<Arc<Engine>>,
     /// Further calls wait their turn, so that a burst cannot use up the database's connections.
     call_turns: Arc<Semaphore>,
@@ -20,9 +21,9 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn new(projects: Vec<PathBuf>, concurrent_calls: usize) -> Arc<Backend> {
+    pub fn new(projects: Vec<PathBuf>, allows_edits: bool, concurrent_calls: usize) -> Arc<Backend> {
         let [call_turns, quick_turns] = [concurrent_calls, QUICK_TURNS].map(|turns| Arc::new(Semaphore::new(turns)));
-        Arc::new(Backend { projects, engine: OnceLock::new(), call_turns, quick_turns })
+        Arc::new(Backend { projects, allows_edits, engine: OnceLock::new(), call_turns, quick_turns })
     }
 
     pub fn engine(&self) -> Result<&Engine> {
@@ -34,7 +35,13 @@ impl Backend {
     }
 
     pub fn caller(&self, access: Access) -> Caller {
-        Caller { projects: self.projects.clone(), is_agent: true, access, ..Caller::default() }
+        Caller {
+            projects: self.projects.clone(),
+            is_agent: true,
+            access,
+            allows_edits: self.allows_edits,
+            ..Caller::default()
+        }
     }
 
     pub async fn call<T: Send + 'static>(

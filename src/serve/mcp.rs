@@ -70,9 +70,9 @@ impl ServerHandler for Server {
         _request: Option<PaginatedRequestParams>,
         _context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = tools::ALL.iter().map(|tool| {
+        let tools = tools::offered(self.backend.allows_edits).map(|tool| {
             let annotations = ToolAnnotations::new().read_only(!tool.writes);
-            let annotations = if tool.writes { annotations.destructive(false) } else { annotations };
+            let annotations = if tool.writes { annotations.destructive(tool.is_destructive) } else { annotations };
             Tool::new(tool.name, tool.description(), tool.schema()).with_annotations(annotations)
         });
         Ok(ListToolsResult::with_all_items(tools.collect()))
@@ -83,7 +83,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::named(&request.name).map_err(|error| ErrorData::invalid_params(error.explained(), None))?;
+        let tool = tools::named(&request.name, self.backend.allows_edits)
+            .map_err(|error| ErrorData::invalid_params(error.explained(), None))?;
         let (access, arguments) = (self.access_of(&context)?, request.arguments.unwrap_or_default());
         let call = self.backend.call(access, move |engine, caller| tool.call(engine, caller, arguments, Length::Paged));
         // An error is a result, not a protocol error, so that the model gets to read it.

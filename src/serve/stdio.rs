@@ -13,13 +13,16 @@ use crate::error::{Error, Result};
 const MAX_CONCURRENT_CALLS: usize = 8;
 
 /// Serves until the input closes.
-pub fn stdio(projects: Vec<PathBuf>) -> Result<()> {
+pub fn stdio(projects: Vec<PathBuf>, allows_edits: bool) -> Result<()> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     // Reading stdin and writing stdout each take a blocking thread too.
     builder.enable_time().thread_stack_size(STACK_BYTES).max_blocking_threads(MAX_CONCURRENT_CALLS + 2);
     let runtime = builder.build().map_err(|error| Error::Internal(error.to_string()))?;
     let outcome = runtime.block_on(async {
-        match Server::local(Backend::new(projects, MAX_CONCURRENT_CALLS)).serve(rmcp::transport::stdio()).await {
+        match Server::local(Backend::new(projects, allows_edits, MAX_CONCURRENT_CALLS))
+            .serve(rmcp::transport::stdio())
+            .await
+        {
             Ok(service) => service.waiting().await.map(drop).map_err(|error| Error::Internal(error.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => {

@@ -43,11 +43,12 @@ fn settled_bytes(path: &Path, max_bytes: u64) -> io::Result<Option<Vec<u8>>> {
 
 /// `None` if they are not text.
 pub fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
-    let marked = Encoding::for_bom(&bytes).or_else(|| Some((unmarked_utf16(&bytes)?, 0)));
-    let text = match marked {
+    let text = match marked_encoding(&bytes) {
         Some((encoding, mark_length)) => encoding.decode_without_bom_handling(&bytes[mark_length..]).0.into_owned(),
         // Valid UTF-8 is almost never anything else, whatever a left-over declaration says.
-        None => String::from_utf8(bytes).unwrap_or_else(|error| decode_legacy(error.as_bytes(), dialect)),
+        None => String::from_utf8(bytes).unwrap_or_else(|error| {
+            legacy_encoding(error.as_bytes(), dialect).decode_without_bom_handling(error.as_bytes()).0.into_owned()
+        }),
     };
     let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
     let controls = sample.iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();
@@ -59,6 +60,20 @@ pub fn decode(bytes: Vec<u8>, dialect: Option<Dialect>) -> Option<String> {
     Some(if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text })
 }
 
+/// The encoding in which [`decode`] reads these bytes and more text should be written, and the length of their mark.
+pub(super) fn encoding_of(bytes: &[u8], dialect: Option<Dialect>) -> (&'static Encoding, usize) {
+    let unmarked = || match std::str::from_utf8(bytes) {
+        Ok(text) if text.is_ascii() => declared_encoding(bytes, dialect).unwrap_or(UTF_8),
+        Ok(_) => UTF_8,
+        Err(_) => legacy_encoding(bytes, dialect),
+    };
+    marked_encoding(bytes).unwrap_or_else(|| (unmarked(), 0))
+}
+
+fn marked_encoding(bytes: &[u8]) -> Option<(&'static Encoding, usize)> {
+    Encoding::for_bom(bytes).or_else(|| Some((unmarked_utf16(bytes)?, 0)))
+}
+
 /// Code is mostly ASCII, so in UTF-16 every other byte is mostly zero.
 fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let pairs = bytes[..bytes.len().min(SAMPLE_BYTES)].chunks_exact(2);
@@ -68,8 +83,8 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     if dominates(second, first) { Some(UTF_16LE) } else { dominates(first, second).then_some(UTF_16BE) }
 }
 
-fn decode_legacy(bytes: &[u8], dialect: Option<Dialect>) -> String {
-    let encoding = declared_encoding(bytes, dialect).filter(|&encoding| encoding != UTF_8).unwrap_or_else(|| {
+fn legacy_encoding(bytes: &[u8], dialect: Option<Dialect>) -> &'static Encoding {
+    declared_encoding(bytes, dialect).filter(|&encoding| encoding != UTF_8).unwrap_or_else(|| {
         let (mut wide_characters, mut faults) = (0, 0);
         for chunk in bytes.utf8_chunks() {
             wide_characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
@@ -82,8 +97,7 @@ fn decode_legacy(bytes: &[u8], dialect: Option<Dialect>) -> String {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
         detector.guess(None, Utf8Detection::Deny)
-    });
-    encoding.decode_without_bom_handling(bytes).0.into_owned()
+    })
 }
 
 /// The encoding that a Python coding line or an XML declaration names.

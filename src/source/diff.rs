@@ -88,7 +88,8 @@ fn hunk_sides(line: &str) -> Option<((u32, u32), (u32, u32))> {
     Some((side(parts.next()?)?, side(parts.next()?.strip_prefix('+')?)?))
 }
 
-fn path_in(header: &str, prefix: &str) -> Option<String> {
+/// The path in a header line. `None` for `/dev/null`.
+pub fn path_in(header: &str, prefix: &str) -> Option<String> {
     let written = header.split('\t').next().unwrap_or_default().trim_end();
     let path = match written.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')) {
         Some(quoted) => unescaped(quoted),

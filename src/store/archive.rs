@@ -9,7 +9,7 @@ use super::session::Session;
 use super::{Project, Snapshot, Store, analyses, findings};
 use crate::error::{Error, Result};
 use crate::model::analysis::{Analysis, SCHEMA_VERSION};
-use crate::model::relationship::Found;
+use crate::model::relationship::{Found, SEEN};
 
 /// Superseded findings are here too, the oldest first.
 #[derive(Serialize, Deserialize)]
@@ -108,16 +108,16 @@ fn restore(session: &Session, project: i32, holdings: &Holdings) -> Result<Resto
                  (SELECT FROM relationships WHERE project = $1 AND found = $4 AND created_at = $5::timestamptz)",
         );
         let Dated { created_at, superseded_at, finding } = relationship;
-        let insert = insert.bind(project).bind(finding.site.key()).bind(finding.pass.word()).bind(Json(finding));
+        let insert = insert.bind(project).bind(finding.site.key()).bind(finding.origin()).bind(Json(finding));
         restored.relationships += session.execute(insert.bind(created_at).bind(superseded_at))? as usize;
     }
     // The relationships of one answer share their time.
     let supersede = sqlx::query(
-        "UPDATE relationships r SET superseded_at = now() WHERE project = $1 AND superseded_at IS NULL AND EXISTS
+        "UPDATE relationships r SET superseded_at = now() WHERE project = $1 AND pass <> $2 AND superseded_at IS NULL AND EXISTS
              (SELECT FROM relationships newer WHERE (newer.project, newer.site, newer.pass) = ($1, r.site, r.pass)
                   AND newer.superseded_at IS NULL AND newer.created_at > r.created_at)",
     );
-    session.execute(supersede.bind(project))?;
+    session.execute(supersede.bind(project).bind(SEEN))?;
     let insert = sqlx::query(
         "INSERT INTO fruitless_questions SELECT $1, key FROM jsonb_to_recordset($2) AS q (key bigint)
          ON CONFLICT DO NOTHING",

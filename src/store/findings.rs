@@ -25,6 +25,8 @@ pub enum Finding {
         answered: Vec<i64>,
         fruitless: Vec<i64>,
     },
+    /// Calls that were seen at run time.
+    Sightings(Vec<Found>),
     Summary {
         content: i64,
         text: String,
@@ -46,6 +48,7 @@ pub(super) fn save(session: &Session, project: i32, finding: &Finding) -> Result
                 "INSERT INTO descriptions VALUES ($1, $2, $3) ON CONFLICT (project, content) DO UPDATE SET text = $3";
             return session.execute(sqlx::query(insert).bind(project).bind(content).bind(text)).map(|_| true);
         }
+        Finding::Sightings(found) => return add_relationships(session, project, found).map(|()| true),
         Finding::Relationships { pass, found, answered, fruitless } => (pass.word(), found, answered, fruitless),
     };
     let supersede = sqlx::query(
@@ -53,13 +56,18 @@ pub(super) fn save(session: &Session, project: i32, finding: &Finding) -> Result
          WHERE project = $1 AND pass = $2 AND site = ANY($3) AND superseded_at IS NULL",
     );
     session.execute(supersede.bind(project).bind(pass).bind(answered))?;
-    for found in found {
-        let insert = sqlx::query("INSERT INTO relationships (project, site, pass, found) VALUES ($1, $2, $3, $4)");
-        session.execute(insert.bind(project).bind(found.site.key()).bind(pass).bind(Json(found)))?;
-    }
+    add_relationships(session, project, found)?;
     let insert = sqlx::query("INSERT INTO fruitless_questions SELECT $1, unnest($2::bigint[]) ON CONFLICT DO NOTHING");
     session.execute(insert.bind(project).bind(fruitless))?;
     Ok(true)
+}
+
+fn add_relationships(session: &Session, project: i32, found: &[Found]) -> Result<()> {
+    for found in found {
+        let insert = sqlx::query("INSERT INTO relationships (project, site, pass, found) VALUES ($1, $2, $3, $4)");
+        session.execute(insert.bind(project).bind(found.site.key()).bind(found.origin()).bind(Json(found)))?;
+    }
+    Ok(())
 }
 
 impl Store {

@@ -1,5 +1,6 @@
 //! Reads what flows are made from: summaries, footprints and facts.
 
+use rayon::prelude::*;
 use sqlx::Row;
 
 use super::blobs::{cached_facts, unpack};
@@ -7,11 +8,11 @@ use super::session::Query;
 use super::snapshot::{entry_order, raw};
 use super::{Snapshot, file_id, name_key};
 use crate::error::{Error, Result};
-use crate::model::Dialect;
 use crate::model::facts::Facts;
 use crate::model::footprint::Footprint;
 use crate::model::index::{EntryPoint, UnitId};
 use crate::model::summary::Summary;
+use crate::model::{Dialect, ProjectFile};
 
 macro_rules! select_footprints {
     ($condition:literal) => {
@@ -57,6 +58,22 @@ impl Snapshot<'_> {
     pub fn facts(&self, path: &str, dialect: Dialect) -> Result<Option<Facts>> {
         let Some(content) = self.catalog.file(path).and_then(|file| file.content) else { return Ok(None) };
         Ok(cached_facts(&self.session, &[(content, dialect)])?.pop().flatten().and_then(|packed| unpack(&packed)))
+    }
+
+    /// Every indexed file, as it was linked.
+    pub fn project_files(&self) -> Result<Vec<ProjectFile>> {
+        let known = self
+            .catalog
+            .files
+            .iter()
+            .filter_map(|file| Some((&file.path, (file.content?, Dialect::of_path(&file.path)?))));
+        let (paths, wanted): (Vec<_>, Vec<_>) = known.unzip();
+        let packed = cached_facts(&self.session, &wanted)?;
+        let file = |index: usize| {
+            let facts: Facts = packed[index].as_deref().and_then(unpack).ok_or_else(unreadable)?;
+            Ok(ProjectFile { path: paths[index].to_string(), dialect: wanted[index].1, facts: facts.into() })
+        };
+        (0..paths.len()).into_par_iter().map(file).collect()
     }
 
     fn read_footprints(&self, query: Query) -> Result<Vec<(EntryPoint, Footprint)>> {

@@ -48,6 +48,9 @@ fn flatten(property: &Value) -> Value {
             "type" if value.is_array() => not_null.next().cloned().unwrap_or_default(),
             "enum" => not_null.cloned().collect(),
             "items" => flatten(value),
+            "properties" => {
+                value.as_object().into_iter().flatten().map(|(name, inner)| (name.clone(), flatten(inner))).collect()
+            }
             "description" => value.as_str().unwrap_or_default().replace('\n', " ").into(),
             "type" | "minimum" | "maximum" => value.clone(),
             _ => continue,

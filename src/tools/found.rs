@@ -1,4 +1,4 @@
-//! How relationships that a model found are shown: always apart, and always as that.
+//! How relationships that a model found or a recording showed are shown: always apart, and always as that.
 
 use serde_json::{Value, json};
 
@@ -38,31 +38,42 @@ pub fn json(relationships: &[&Relationship]) -> Value {
             "target_file": today.as_ref().map_or(found.target.file.as_str(), |placed| &placed.to.file),
             "state": if today.is_some() { "fresh" } else { "stale" }, "pass": found.pass, "model": found.model,
             "confidence": found.confidence, "explanation": found.explanation, "evidence": found.evidence,
+            "seen_in": found.seen_in,
         })
     };
     relationships.iter().map(record).collect()
 }
 
 pub fn add_section(reply: &mut Reply, relationships: &[&Relationship], places: &mut Places) {
-    let lines = relationships.iter().map(|&Relationship { found, today }| {
-        let place = match today {
-            Some(placed) => places.at(&placed.from.file, &[placed.line]),
-            None => "STALE: its code has changed".to_owned(),
-        };
-        let quotes: Vec<String> = found.evidence.iter().map(|evidence| format!("`{}`", evidence.quote)).collect();
-        format!(
-            "{} {} {}  {place} [by {}, confidence {}] {} ({})",
-            found.site.unit.qualified_name,
-            found.kind.word(),
-            found.target.qualified_name,
+    let (seen, by_model): (Vec<&Relationship>, Vec<_>) =
+        relationships.iter().partition(|one| one.found.seen_in.is_some());
+    reply.section("Seen at run time", seen.iter().map(|one| line(one, places)));
+    reply.section("Found by a model", by_model.iter().map(|one| line(one, places)));
+    if !by_model.is_empty() {
+        reply.note_claims();
+    }
+}
+
+fn line(Relationship { found, today }: &Relationship, places: &mut Places) -> String {
+    let place = match today {
+        Some(placed) => places.at(&placed.from.file, &[placed.line]),
+        None => "STALE: its code has changed".to_owned(),
+    };
+    let quotes: Vec<String> = found.evidence.iter().map(|evidence| format!("`{}`", evidence.quote)).collect();
+    let grounds = match &found.seen_in {
+        Some(recording) => format!("[in {recording}]"),
+        None => format!(
+            "[by {}, confidence {}] {} ({})",
             found.model,
             found.confidence,
             found.explanation,
             quotes.join("; ")
-        )
-    });
-    reply.section("Found by a model", lines);
-    if !relationships.is_empty() {
-        reply.note_claims();
-    }
+        ),
+    };
+    format!(
+        "{} {} {}  {place} {grounds}",
+        found.site.unit.qualified_name,
+        found.kind.word(),
+        found.target.qualified_name
+    )
 }

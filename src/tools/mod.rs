@@ -2,6 +2,7 @@
 //! its command both come from that.
 
 mod analyze;
+mod apply;
 mod arguments;
 mod context;
 mod entry_points;
@@ -9,8 +10,10 @@ mod found;
 mod impact;
 mod jobs;
 mod map;
+mod propose;
 mod relationships;
 mod reply;
+mod review;
 mod search;
 mod status;
 mod symbol;
@@ -23,6 +26,7 @@ use serde_json::{Map, Value, json};
 pub use arguments::{LONG_ARGUMENT, MAX_REQUEST_BYTES, read, tidy};
 pub use jobs::job_reply;
 pub use reply::Length;
+pub use review::review_reply;
 
 use crate::engine::{Caller, Engine, View};
 use crate::error::{Error, Result, catching_panic};
@@ -40,6 +44,8 @@ trait Tool: JsonSchema + DeserializeOwned {
     const MANUAL: &str;
     /// Whether it stores anything but the index, which is derived.
     const WRITES: bool = false;
+    /// Whether it changes the user's files or runs their commands.
+    const IS_DESTRUCTIVE: bool = false;
 
     fn run(self, call: &Call) -> Result<Reply>;
 }
@@ -49,12 +55,13 @@ pub struct Definition {
     pub command: &'static str,
     pub positional: Option<&'static str>,
     pub writes: bool,
+    pub is_destructive: bool,
     manual: &'static str,
     schema: fn() -> Arguments,
     run: fn(Arguments, &Call) -> Result<Reply>,
 }
 
-pub const ALL: &[Definition] = &[
+const USUAL: &[Definition] = &[
     define::<entry_points::DetectEntryPoints>(),
     define::<trace::TraceCallTree>(),
     define::<analyze::AnalyzeChain>(),
@@ -70,6 +77,9 @@ pub const ALL: &[Definition] = &[
     define::<jobs::StartJob>(),
     define::<jobs::CancelJob>(),
 ];
+
+const EDITING: &[Definition] =
+    &[define::<propose::ProposePatch>(), define::<apply::ApplyPatch>(), define::<apply::RunChecks>()];
 
 /// One call of a tool.
 struct Call<'a> {
@@ -90,16 +100,27 @@ const fn define<T: Tool>() -> Definition {
         name: T::NAME,
         command: T::COMMAND,
         positional: T::POSITIONAL,
-        writes: T::WRITES,
+        writes: T::WRITES || T::IS_DESTRUCTIVE,
+        is_destructive: T::IS_DESTRUCTIVE,
         manual: T::MANUAL,
         schema: arguments::schema_of::<T>,
         run: |given, call| arguments::read::<T>(given)?.run(call),
     }
 }
 
-pub fn named(name: &str) -> Result<&'static Definition> {
-    ALL.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        let names: Vec<&str> = ALL.iter().map(|tool| tool.name).collect();
+pub fn offered(allows_edits: bool) -> impl Iterator<Item = &'static Definition> {
+    USUAL.iter().chain(if allows_edits { EDITING } else { &[] })
+}
+
+pub fn named(name: &str, allows_edits: bool) -> Result<&'static Definition> {
+    offered(allows_edits).find(|tool| tool.name == name).ok_or_else(|| {
+        if EDITING.iter().any(|tool| tool.name == name) {
+            return Error::argument(
+                format!("There is no tool called `{name}` here."),
+                "The user must start callweave with --allow-edits.",
+            );
+        }
+        let names: Vec<&str> = offered(allows_edits).map(|tool| tool.name).collect();
         Error::argument(format!("There is no tool called `{name}`."), format!("The tools are {}.", names.join(", ")))
     })
 }
@@ -157,7 +178,10 @@ impl Definition {
         };
         let reply = outcome.map_err(with_example)?;
         let cursor = cursor.as_u64().unwrap_or(0) as usize;
-        if format == Format::Json { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }
+        let ends_command = reply.is_failure && !caller.is_agent;
+        let text =
+            if format == Format::Json { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }?;
+        if ends_command { Err(Error::Findings(text)) } else { Ok(text) }
     }
 }
 

@@ -33,11 +33,20 @@ pub struct Reply {
     /// The same answer as an object.
     json: Value,
     page_characters: usize,
+    /// It tells of checks that failed. An agent reads that in it, and a command shows it in its exit code.
+    pub(super) is_failure: bool,
 }
 
 impl Reply {
     pub fn new(head: impl Into<String>, json: Value) -> Reply {
-        Reply { head: head.into(), lines: Vec::new(), notes: Vec::new(), json, page_characters: LIST_CHARACTERS }
+        Reply {
+            head: head.into(),
+            lines: Vec::new(),
+            notes: Vec::new(),
+            json,
+            page_characters: LIST_CHARACTERS,
+            is_failure: false,
+        }
     }
 
     /// A reply that says so if its view may be behind the folder, or if the folder is in the middle of a merge.
@@ -49,6 +58,15 @@ impl Reply {
     /// For source and dossiers, which are read to the end.
     pub fn with_long_pages(self) -> Reply {
         Reply { page_characters: MAX_CHARACTERS, ..self }
+    }
+
+    pub fn into_failure(self) -> Reply {
+        Reply { is_failure: true, ..self }
+    }
+
+    pub fn with_field(mut self, name: &str, value: impl Into<Value>) -> Reply {
+        self.json[name] = value.into();
+        self
     }
 
     pub fn note(&mut self, note: impl Into<String>) {

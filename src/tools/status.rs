@@ -84,12 +84,15 @@ impl Tool for GetStatus {
         let fresh = states.iter().filter(|&&state| state == Freshness::Fresh).count();
         lines.push(format!("Analyses: {fresh} fresh, {} stale", states.len() - fresh));
         json["analyses"] = json!({ "fresh": fresh, "stale": states.len() - fresh });
-        let found = view.found_relationships()?;
-        let fresh = found.iter().filter(|one| one.today.is_some()).count();
-        if !found.is_empty() {
-            lines.push(format!("Relationships found by a model: {fresh} fresh, {} stale", found.len() - fresh));
+        for (title, field, is_seen) in
+            [("Relationships found by a model", "relationships", false), ("Calls seen at run time", "seen_calls", true)]
+        {
+            let found: Vec<_> =
+                view.found_relationships()?.iter().filter(|one| one.found.seen_in.is_some() == is_seen).collect();
+            let fresh = found.iter().filter(|one| one.today.is_some()).count();
+            lines.extend((!found.is_empty()).then(|| format!("{title}: {fresh} fresh, {} stale", found.len() - fresh)));
+            json[field] = json!({ "fresh": fresh, "stale": found.len() - fresh });
         }
-        json["relationships"] = json!({ "fresh": fresh, "stale": found.len() - fresh });
         let jobs = call.engine.store.recent_jobs(view.project(), LATEST_JOBS)?;
         lines.extend(jobs.iter().map(headline));
         json["jobs"] = json!(jobs);

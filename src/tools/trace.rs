@@ -115,6 +115,9 @@ impl Tool for TraceCallTree {
         if flow.visits().any(|(_, visit)| visit.via == Some(EdgeKind::Model)) {
             reply.note("A hop marked `model` was found by a model. resolve_relationships gives its reasons.");
         }
+        if flow.visits().any(|(_, visit)| visit.via == Some(EdgeKind::Seen)) {
+            reply.note("A hop marked `seen` was recorded at run time. That call may lead elsewhere too.");
+        }
         if !flow.quoted_files().is_empty() {
             reply.note_source();
         }

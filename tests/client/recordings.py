@@ -21,7 +21,11 @@ def record_spans(export: str, project: Path, recording: Path) -> None:
 def record_stacks(project: Path, recording: Path) -> None:
     profiler = [Path(sys.executable).with_name("py-spy"), "record", "--format", "raw", "--output", recording]
     command = [*profiler, "--", sys.executable, "main.py", "100"]
-    ran = subprocess.run(command, cwd=project, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    # With spans on, a decorator's frame stands between the call and its callee.
+    environment = os.environ | {"SPANS": "otlp"}
+    ran = subprocess.run(
+        command, cwd=project, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+    )
     assert recording.exists(), f"py-spy recorded nothing:\n{ran.stderr}"
 
 

@@ -23,6 +23,7 @@ struct Team {
     server: WebServer,
     closed_job: i64,
     closed_dossier: Value,
+    closed_patch: Value,
 }
 
 impl Team {
@@ -38,10 +39,15 @@ impl Team {
         let mut analyze = model.command(&project, &["analyze", "--json", "--targets", "/a", "--project", SECRET]);
         let job: Value = serde_json::from_str(&succeeded(analyze.env("USER", SECRET).output().unwrap())).unwrap();
         let closed_dossier = project.json(&["analyze", "/a", "--refresh", "--project", SECRET])["dossier"].take();
-        let mut serve = model.command(
-            &project,
-            &[&["serve", "--http", "0", "--tokens"], EDITS, &["--project", "open", SECRET]].concat(),
+        let edit = json!({ "file": format!("{SECRET}.md"), "code": "New." }).to_string();
+        let closed_patch = project.json(&["propose", "--edits", &edit, "--project", SECRET])["patch"].take();
+        let check = format!(
+            "[[check]]\nproject = {}\nname = '{SECRET}'\ncommand = ['git', 'version']",
+            json!(project.root.join(SECRET))
         );
+        std::fs::write(project.home.path.join("checks.toml"), check).unwrap();
+        let mut serve =
+            model.command(&project, &["serve", "--http", "0", "--allow-edits", "--project", "open", SECRET]);
         serve.env("CALLWEAVE_START_WORKERS", "false");
         Team {
             server: WebServer::start(serve),
@@ -49,6 +55,7 @@ impl Team {
             project,
             closed_job: job["job"].as_i64().unwrap(),
             closed_dossier,
+            closed_patch,
         }
     }
 
@@ -91,6 +98,11 @@ impl Team {
             "get_status" => vec![json!({}), json!({ "job": self.closed_job })],
             "start_job" => vec![json!({ "dry_run": true, "refresh": true })],
             "cancel_job" => vec![json!({ "job": self.closed_job })],
+            "propose_patch" => {
+                vec![json!({ "edits": [{ "file": "app.py", "old": "def a():", "code": "def a(): # b" }] })]
+            }
+            "apply_patch" => vec![json!({ "patch": self.closed_patch })],
+            "run_checks" => vec![json!({})],
             _ => panic!("{tool} is not tested for leaks"),
         }
     }
@@ -127,8 +139,6 @@ impl Team {
         answers.into_iter().map(|(path, status, text)| (path, status, text.replace(&echo, ""))).collect()
     }
 }
-
-const EDITS: &[&str] = &[];
 
 fn nothing_leaks_to_a_token_without_a_grant() {
     let team = Team::new();
@@ -178,6 +188,9 @@ fn a_reader_changes_nothing() {
         ("start_job", json!({ "kind": "summaries" })),
         ("cancel_job", json!({ "job": running })),
         ("index_project", json!({ "rebuild": true })),
+        ("propose_patch", team.calls("propose_patch").remove(0)),
+        ("apply_patch", team.calls("apply_patch").remove(0)),
+        ("run_checks", json!({})),
     ] {
         assert_has(&reader.tool(tool, &arguments).refusal(403), "may only read");
     }

@@ -85,7 +85,7 @@ fn any_address_but_loopback_needs_tokens() {
     let token = project.run(&["token", "create", "--user", "reader", "--read", "."]);
     let open = WebServer::start(project.command(&["serve", "--http", "0.0.0.0:0", "--project", "."]));
     let proxied = serve(&project, &["--allow-host", "Tools.example"]);
-    for server in [&open, &proxied] {
+    for server in [&open, &proxied, &serve(&project, &["--allow-edits"])] {
         let answer = server.visitor().get("/api/projects");
         assert_has(&answer.head, "www-authenticate: Bearer");
         assert_has(&answer.refusal(401), "needs a token");

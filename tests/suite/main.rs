@@ -17,6 +17,7 @@ macro_rules! tests {
 mod access;
 mod analyses;
 mod bad_input;
+mod checks;
 mod compare;
 mod contents;
 mod context;
@@ -35,10 +36,13 @@ mod impact;
 mod jobs;
 mod layering;
 mod limits;
+mod patches;
 mod protocol;
 mod provider;
 mod providers;
+mod recordings;
 mod relationships;
+mod reviews;
 mod search;
 mod setup;
 mod spec;
@@ -56,6 +60,7 @@ fn main() -> ExitCode {
         access::trials,
         analyses::trials,
         bad_input::trials,
+        checks::trials,
         compare::trials,
         contents::trials,
         context::trials,
@@ -74,9 +79,12 @@ fn main() -> ExitCode {
         jobs::trials,
         layering::trials,
         limits::trials,
+        patches::trials,
         protocol::trials,
         providers::trials,
+        recordings::trials,
         relationships::trials,
+        reviews::trials,
         search::trials,
         setup::trials,
         spec::trials,

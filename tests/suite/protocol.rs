@@ -35,7 +35,7 @@ impl Client {
         writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
         let mut line = String::new();
         self.replies.read_line(&mut line).unwrap();

@@ -1,5 +1,6 @@
 //! Projects in temporary folders, and the binary run on them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -202,6 +203,16 @@ impl Project {
     pub fn replace(&self, path: &str, text: &str) {
         self.write(&format!("{path}~"), text);
         fs::rename(self.root.join(format!("{path}~")), self.root.join(path)).unwrap();
+    }
+
+    /// The bytes and permissions of every file and folder, hidden ones too.
+    pub fn bytes(&self) -> BTreeMap<String, (Vec<u8>, fs::Permissions)> {
+        let entries = ignore::WalkBuilder::new(&self.root).standard_filters(false).build().flatten();
+        let state = |path: &Path| {
+            let name = path.strip_prefix(&self.root).unwrap().display().to_string();
+            Some((name, (fs::read(path).unwrap_or_default(), path.symlink_metadata().ok()?.permissions())))
+        };
+        entries.filter_map(|entry| state(entry.path())).collect()
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {

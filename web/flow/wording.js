@@ -138,6 +138,7 @@ function call({ qualified_name, via, detail, status, certainty, otherwise, entry
     doubts: [
       otherwise ? `${STANDINGS.alternative}: ${otherwise}` : STANDINGS[certainty],
       via === "model" ? "Found by a model" : "",
+      via === "seen" ? "Seen at run time" : "",
       status === "cut" ? "Goes deeper than is shown" : "",
     ],
   };

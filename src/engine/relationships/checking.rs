@@ -136,6 +136,7 @@ impl View<'_> {
             return Err(format!("none of its evidence comes from {}", own.unit.qualified_name).into());
         }
         let found = Found {
+            seen_in: None,
             kind: written.kind,
             pass: batch.pass,
             site: site.clone(),

@@ -1,9 +1,9 @@
-//! What models have found at unresolved sites, held against today's code and laid over the index.
+//! What models have found and recordings have shown at unresolved sites, held against today's code and laid over the index.
 
 mod checking;
 mod sites;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::View;
 use crate::error::Result;
@@ -104,15 +104,22 @@ impl View<'_> {
                 calls.clone().filter(|(found, placed)| Some(placed.line) == step.line && found.site.name == *name);
             let targets = here.map(|(found, placed)| summary::Target {
                 instance: Instance { unit: placed.to.id, context: Instance::PLAIN },
-                via: EdgeKind::Model,
+                via: edge_kind(found),
                 certainty: Certainty::Possible,
                 is_replaced: false,
                 is_trivial: false,
                 only_if_made: None,
                 wired_at: None,
-                detail: format!("found it with confidence {}", found.confidence),
+                detail: match found.seen_in {
+                    Some(_) => "at run time".to_owned(),
+                    None => format!("found it with confidence {}", found.confidence),
+                },
             });
-            let targets: Vec<_> = targets.collect();
+            let mut targets: Vec<_> = targets.collect();
+            // Of a model's find and a sighting of the same call, the sighting is shown.
+            targets.sort_by_key(|target| target.via != EdgeKind::Seen);
+            let mut shown = FxHashSet::default();
+            targets.retain(|target| shown.insert(target.instance));
             if !targets.is_empty() {
                 step.action = Action::Run(targets);
             }
@@ -122,14 +129,15 @@ impl View<'_> {
 
     /// The edges along which these units run, those that a model found included.
     pub(super) fn calls_to(&self, units: &[UnitId]) -> Result<Vec<Edge>> {
-        let found = self.found_calls()?.filter(|(_, placed)| units.contains(&placed.to.id)).map(|(_, placed)| Edge {
-            from: placed.from.id,
-            to: placed.to.id,
-            kind: EdgeKind::Model,
-            line: placed.line,
-            position: 0,
-            alternative: true,
-        });
+        let found =
+            self.found_calls()?.filter(|(_, placed)| units.contains(&placed.to.id)).map(|(found, placed)| Edge {
+                from: placed.from.id,
+                to: placed.to.id,
+                kind: edge_kind(found),
+                line: placed.line,
+                position: 0,
+                alternative: true,
+            });
         Ok(self.snapshot.edges_to(units)?.into_iter().filter(|edge| edge.kind.runs()).chain(found).collect())
     }
 
@@ -151,4 +159,8 @@ impl View<'_> {
         }
         Ok(flows)
     }
+}
+
+fn edge_kind(found: &Found) -> EdgeKind {
+    if found.seen_in.is_some() { EdgeKind::Seen } else { EdgeKind::Model }
 }

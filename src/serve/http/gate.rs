@@ -33,7 +33,9 @@ impl Gate {
         };
         let allowed_hosts = options.allowed_hosts.iter().map(host_of).collect::<Result<Vec<_>>>()?;
         // Another name means a proxy, through which others reach even a server on loopback.
-        let needs_token = options.wants_tokens || !address.is_loopback() || !allowed_hosts.is_empty();
+        let is_exposed = !address.is_loopback() || !allowed_hosts.is_empty();
+        // With edits, every user of this machine could otherwise run code as the server's.
+        let needs_token = options.wants_tokens || is_exposed || options.allows_edits;
         Ok(Gate { needs_token, is_loopback: address.is_loopback(), allowed_hosts })
     }
 

@@ -47,6 +47,7 @@ pub struct Options {
     /// `host:port`, or a port on loopback.
     pub address: String,
     pub projects: Vec<PathBuf>,
+    pub allows_edits: bool,
     pub wants_tokens: bool,
     pub allowed_hosts: Vec<String>,
 }
@@ -63,7 +64,7 @@ pub fn serve(options: Options) -> Result<()> {
     let address = socket_address(&options.address)?;
     let projects = source::project_roots(&options.projects)?;
     let shared = Arc::new(Shared {
-        backend: Backend::new(projects.clone(), MAX_CONCURRENT_CALLS),
+        backend: Backend::new(projects.clone(), options.allows_edits, MAX_CONCURRENT_CALLS),
         gate: Gate::new(address.ip(), &options)?,
         legacy_sessions: legacy_sse::Sessions::default(),
         ending: CancellationToken::new(),
@@ -111,7 +112,8 @@ fn router(shared: Arc<Shared>) -> Router {
         .with_max_request_body_bytes(MAX_BODY_BYTES);
     let server = Server::remote(shared.backend.clone());
     let mcp = StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config);
-    let guarded = rest::router()
+    let allows_edits = shared.backend.allows_edits;
+    let guarded = rest::router(allows_edits)
         .route_service("/mcp", mcp)
         .route("/sse", get(legacy_sse::connect))
         .route("/messages", post(legacy_sse::receive))
@@ -121,7 +123,7 @@ fn router(shared: Arc<Shared>) -> Router {
         .route("/", get(page::index))
         .route("/web/{*path}", get(page::asset))
         .route("/health", get(health))
-        .route("/openapi.json", get(async || Json(openapi::description())))
+        .route("/openapi.json", get(move || async move { Json(openapi::description(allows_edits)) }))
         .merge(guarded)
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "There is no such route.", "/openapi.json lists them."))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

@@ -6,9 +6,9 @@ use super::routes::{JSON, ROUTES, Route};
 use super::{job_events, rest};
 use crate::tools::{self, Definition};
 
-pub fn description() -> Value {
+pub fn description(allows_edits: bool) -> Value {
     let mut paths = json!({});
-    for tool in tools::ALL {
+    for tool in tools::offered(allows_edits) {
         paths[rest::tool_path(tool)]["post"] = tool_operation(tool);
     }
     for route in ROUTES {

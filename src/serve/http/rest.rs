@@ -24,9 +24,9 @@ pub fn tool_path(tool: &Definition) -> String {
     format!("/api/tools/{}", tool.name)
 }
 
-pub fn router() -> Router<Arc<Shared>> {
+pub fn router(allows_edits: bool) -> Router<Arc<Shared>> {
     let mut router = Router::new();
-    for tool in tools::ALL {
+    for tool in tools::offered(allows_edits) {
         let handler = move |State(shared), Extension(access), body| call_tool(tool, shared, access, body);
         router = router.route(&tool_path(tool), post(handler));
     }

@@ -1,0 +1,44 @@
+//! The test and lint commands that the user has configured. No text of an agent's ever becomes a command.
+
+mod config;
+mod process;
+mod selection;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use config::{Check, configured};
+pub use selection::{Selection, Test};
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub name: String,
+    pub command: Vec<String>,
+    pub passed: bool,
+    /// `exit code 1`, or why there is none.
+    pub ending: String,
+    pub seconds: f64,
+    pub output: String,
+    /// Why it ran for all, if it was asked to run for what is affected.
+    pub remark: Option<String>,
+}
+
+impl Check {
+    /// Without a selection, it runs for all.
+    pub fn run(&self, root: &Path, selection: Option<&Selection>) -> Run {
+        let narrowed = selection.map(|selection| match &self.affected {
+            Some(template) => selection.fill(template, &self.separator),
+            None => Err("it has no `affected` command".to_owned()),
+        });
+        let (command, remark) = match narrowed {
+            Some(Ok(command)) => (command, None),
+            Some(Err(reason)) => (self.command.clone(), Some(format!("It ran for all, because {reason}."))),
+            None => (self.command.clone(), None),
+        };
+        let process::Ended { passed, ending, seconds, output } =
+            process::run(&command, root, Duration::from_secs(self.timeout_seconds.into()));
+        Run { name: self.name.clone(), command, passed, ending, seconds, output, remark }
+    }
+}

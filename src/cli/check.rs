@@ -1,0 +1,59 @@
+//! `callweave check`: the review of a git diff, with an exit status for CI.
+
+use std::path::Path;
+
+use clap::{ArgMatches, Command};
+
+use super::arguments::{flag, option, project, word, words};
+use super::{exchange, progress_bar};
+use crate::engine::{Caller, Engine};
+use crate::error::{Error, Result};
+use crate::patch::Draft;
+use crate::review::{FlowChange, Presence, Review, changes_since, review};
+use crate::tools::{Length, review_reply};
+
+type IsFound = fn(&Review) -> bool;
+
+const FINDINGS: [(&str, IsFound); 7] = [
+    ("errors", |review| review.faults.iter().any(|fault| fault.is_sure)),
+    ("doubts", |review| review.faults.iter().any(|fault| !fault.is_sure)),
+    ("guards", |review| review.entry_points.iter().any(FlowChange::has_lost_guard)),
+    ("effects", |review| review.entry_points.iter().any(FlowChange::has_other_effects)),
+    ("entry-points", |review| review.entry_points.iter().any(|flow| flow.presence == Presence::Removed)),
+    ("rules", |review| !review.rules.is_empty()),
+    ("none", |_| false),
+];
+
+pub fn command() -> Command {
+    let fail_on = option("fail-on", "WHAT", "The findings for which the exit code is 4");
+    Command::new("check")
+        .about("Report what a git diff breaks, and which guards, effects and rules it changes")
+        .arg(option("base", "REVISION", "Compare the folder with where this and HEAD parted").default_value("HEAD"))
+        .arg(option("diff", "FILE", "Instead, a unified diff, applied or not; - for stdin").conflicts_with("base"))
+        .arg(fail_on.value_parser(FINDINGS.map(|(name, _)| name)).value_delimiter(',').default_value("errors,guards"))
+        .args([project(), flag("json", "Print JSON")])
+}
+
+pub fn run(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<String> {
+    let diff = matches.get_one::<String>("diff").map(|path| exchange::read_text(Path::new(path))).transpose()?;
+    let view = progress_bar::showing(&caller.progress, || engine.open(caller, None))?;
+    let (title, changes) = match diff {
+        Some(diff) if diff.trim().is_empty() => ("The empty diff".to_owned(), Vec::new()),
+        Some(diff) => ("The diff".to_owned(), Draft::changes_of_diff(&view, &engine.settings, &diff)?),
+        None => (format!("The change since {}", word(matches, "base")), changes_since(&view, word(matches, "base"))?),
+    };
+    let review = review(&view, &changes)?;
+    let is_wanted = |name: &str| words(matches, "fail-on").any(|wanted| wanted == name);
+    let found: Vec<&str> = FINDINGS
+        .iter()
+        .filter(|(name, is_found)| is_wanted(name) && is_found(&review))
+        .map(|(name, _)| *name)
+        .collect();
+    let mut reply = review_reply(&view, &title, &review).with_field("fails_on", found.clone());
+    if !found.is_empty() {
+        reply.note(format!("It fails on: {}.", found.join(", ")));
+    }
+    let text =
+        if matches.get_flag("json") { reply.into_json(0, Length::Whole) } else { reply.into_text(0, Length::Whole) }?;
+    if found.is_empty() { Ok(text) } else { Err(Error::Findings(text)) }
+}

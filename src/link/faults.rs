@@ -1,0 +1,304 @@
+//! The calls that would not compile or run, as far as declarations tell.
+//!
+//! Libraries are known only in part, so working code has such calls too. They mean something only beside those of
+//! another version of the project.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
+use super::members::Found;
+use super::overloads::{Argument, Form, Overloads};
+use super::program::{Def, Program};
+use super::scopes::{Symbol, Want};
+use super::ty::Ty;
+use crate::model::facts::{Import, ImportKind, Modifiers, Node, NodeId};
+use crate::model::index::UnitKind;
+use crate::model::{Dialect, Family, Name, name};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub file: String,
+    pub line: u32,
+    /// What is called or imported.
+    pub name: String,
+    pub message: String,
+    /// False where a library, a decorator or generated code might make it right.
+    pub is_sure: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    Syntax,
+    /// No such function or type is declared.
+    Missing,
+    /// The arguments do not fit the declaration.
+    Misfit,
+    /// Only its name ties it to what was removed.
+    Orphan,
+}
+
+struct Examiner<'a> {
+    program: &'a Program<'a>,
+    links: &'a FileLinks,
+    file: u32,
+    removed: &'a FxHashSet<Name>,
+}
+
+/// A fault's kind, message and sureness.
+type Verdict = Option<(FaultKind, String, bool)>;
+
+impl Links<'_> {
+    /// A call of one of the `removed` names counts wherever it leads to nothing in the project.
+    pub fn faults(&self, removed: &FxHashSet<Name>) -> Vec<Fault> {
+        let in_file = |file: u32| Examiner { program: self.program, links: self.of(file), file, removed }.faults();
+        (0..self.program.project_files as u32).into_par_iter().flat_map_iter(in_file).collect()
+    }
+}
+
+impl Examiner<'_> {
+    fn faults(&self) -> Vec<Fault> {
+        let source = &self.program.files[self.file as usize].source;
+        let facts = &source.facts;
+        let fault = |line: u32, name: Name, verdict: Verdict| {
+            let (kind, message, is_sure) = verdict?;
+            Some(Fault { kind, file: source.path.clone(), line, name: name.to_string(), message, is_sure })
+        };
+        let syntax =
+            facts.problems.iter().map(|problem| (problem.line, (FaultKind::Syntax, problem.message.clone(), true)));
+        let mut faults: Vec<Fault> =
+            syntax.filter_map(|(line, verdict)| fault(line, name(""), Some(verdict))).collect();
+        if source.dialect.family().is_none() {
+            return faults;
+        }
+        for (index, import) in facts.imports.iter().enumerate() {
+            if let ImportKind::Item { name, .. } = import.kind {
+                faults.extend(fault(facts.lines.first_line(import.span), name, self.import(index, import, name)));
+            }
+        }
+        for site in self.links.sites.iter().filter(|site| site.kind == SiteKind::Call) {
+            faults.extend(fault(facts.line(site.node), site.name, self.call(site)));
+        }
+        faults
+    }
+
+    fn import(&self, index: usize, import: &Import, name: Name) -> Verdict {
+        let resolver = self.program.resolver();
+        let source = self.program.facts(resolver.import_source(self.file, index)?);
+        let may_pass_on = source.imports.iter().any(|own| match own.kind {
+            ImportKind::Item { alias, .. } | ImportKind::Module { alias } => alias == name,
+            kind => kind == ImportKind::All,
+        });
+        let is_lost = !may_pass_on
+            && matches!(
+                resolver.import_target(self.file, index),
+                None | Some(Symbol::Foreign(_) | Symbol::Value(Ty::Unknown))
+            );
+        is_lost.then(|| (FaultKind::Missing, format!("`{}` has no `{name}` to import", import.module), false))
+    }
+
+    fn call(&self, site: &Site) -> Verdict {
+        let (program, owner) = (self.program, Def { file: self.file, decl: site.owner });
+        let facts = program.facts(owner);
+        let (callee, written) = match facts[site.node] {
+            Node::Call { callee, arguments, .. } => (Some(callee), &facts[arguments]),
+            Node::New { arguments, initializer: None, .. } => (None, &facts[arguments]),
+            _ => return None,
+        };
+        let arguments: Vec<Argument> = written.iter().map(|&node| self.argument(node)).collect();
+        let misfit = |defs: &[Def]| {
+            // What is constructed is its constructor's receiver, unless that is called by its own name.
+            let constructor = defs
+                .first()
+                .filter(|&&def| program[def].kind == UnitKind::Constructor && program[def].name != site.name);
+            let made = constructor.and_then(|&def| program.resolver().this_type(def));
+            self.misfit(defs, made.as_ref().unwrap_or(&site.receiver), &arguments)
+        };
+        if let Outcome::Resolved(targets) = &site.outcome {
+            return match targets[..] {
+                [class] if program[class].kind == UnitKind::Class => misfit(program.constructors(class)),
+                [only] if program[only].is(Modifiers::EXTENSION) => None,
+                // Signatures may stand for the one function that has the code.
+                [only] => misfit(&[only]).filter(|_| !self.has_signatures(only)),
+                _ => None,
+            };
+        }
+        let verdict = match (callee.map(|callee| (callee, facts[callee])), &site.outcome) {
+            (Some((_, Node::Member { object, .. })), _) if facts[object] != Node::Super => {
+                // The site's receiver may be a library's base, or the class that a field holds.
+                let written = self.links.ty(object);
+                let receiver = if written.def().is_some() { written } else { &site.receiver };
+                self.member_call(receiver, site.name, owner, &misfit)
+            }
+            (Some((callee, Node::Name(_))), _) if self.links.meaning(callee) == Meaning::None => {
+                self.plain_call(site, owner, &misfit)
+            }
+            (None, Outcome::Unresolved(_, constructors)) => misfit(constructors),
+            _ => None,
+        };
+        let lost =
+            || (FaultKind::Orphan, format!("a `{}` is removed, and this call leads to no other", site.name), false);
+        verdict.or_else(|| self.removed.contains(&site.name).then(lost))
+    }
+
+    fn member_call(&self, receiver: &Ty, name: Name, owner: Def, misfit: &dyn Fn(&[Def]) -> Verdict) -> Verdict {
+        let (program, resolver) = (self.program, self.program.resolver());
+        let family = program.family(owner);
+        let holder = match *receiver {
+            Ty::Namespace(_) => "the module".to_owned(),
+            Ty::Instance(def, _) | Ty::Class(def, _) if !program.is_library(def) => format!("`{}`", program[def].name),
+            _ => return None,
+        };
+        let has_no = format!("{holder} has no `{name}`");
+        match resolver.members(receiver, name, Want::Callee, owner) {
+            Found::Defs { defs, rest, .. } => {
+                misfit(&defs).map(|(kind, message, is_sure)| (kind, message, is_sure && rest.is_none()))
+            }
+            Found::Missing | Found::Library(_) if program.is_library_name(family, name) => None,
+            Found::Missing => Some((FaultKind::Missing, has_no, self.is_closed(receiver, name, family))),
+            Found::Library(base) => {
+                let base = resolver.simple_name(&base).unwrap_or("base");
+                Some((FaultKind::Missing, format!("{has_no}, unless the library's `{base}` has"), false))
+            }
+            Found::Value(_) | Found::Unknown => None,
+        }
+    }
+
+    /// Whether nothing but its own declarations can give a type a member.
+    fn is_closed(&self, receiver: &Ty, name: Name, family: Family) -> bool {
+        let program = self.program;
+        let Some(class) =
+            receiver.def().filter(|&def| matches!(program[def].kind, UnitKind::Class | UnitKind::Interface))
+        else {
+            return false;
+        };
+        match family {
+            Family::Java => !program.facts(class).imports.iter().any(|import| import.module.starts_with("lombok")),
+            Family::Python => {
+                let has_hook = program
+                    .resolver()
+                    .members(receiver, Name::from("__getattr__"), Want::Callee, class)
+                    .first()
+                    .is_some();
+                // A subclass may have it.
+                !has_hook && program[class].annotations.is_empty() && program.callables_named(family, name).is_empty()
+            }
+            _ => false,
+        }
+    }
+
+    fn plain_call(&self, site: &Site, owner: Def, misfit: &dyn Fn(&[Def]) -> Verdict) -> Verdict {
+        let (program, name, family) = (self.program, site.name, self.program.family(owner));
+        match program.resolver().lookup(owner, name, Want::Callee) {
+            Some(Symbol::Defs(defs)) if program[defs[0]].kind == UnitKind::Class => {
+                misfit(program.constructors(defs[0]))
+            }
+            Some(Symbol::Defs(defs)) => {
+                misfit(&defs).map(|(kind, message, _)| (kind, message, site.library().is_none()))
+            }
+            // C's libraries and Rust's macros are all but unknown.
+            None if family == Family::C || name.ends_with('!') || program.is_library_name(family, name) => None,
+            None if is_built_in(family, &name) => None,
+            None => {
+                let is_inherited = site.library().is_some_and(|path| !path.is_empty());
+                let imports_all = program.facts(owner).imports.iter().any(|import| import.kind == ImportKind::All);
+                let unless = match (is_inherited, imports_all) {
+                    (true, _) => ", unless a library's base has it",
+                    (false, true) => ", unless a wildcard import brings it",
+                    (false, false) => "",
+                };
+                let is_sure = family == Family::Java && unless.is_empty();
+                Some((FaultKind::Missing, format!("no `{name}` is declared here{unless}"), is_sure))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// `None` if the arguments may fit one of these.
+    fn misfit(&self, defs: &[Def], receiver: &Ty, arguments: &[Argument]) -> Verdict {
+        let (program, resolver) = (self.program, self.program.resolver());
+        let is_plain = |&def: &Def| {
+            !program.is_library(def) && program[def].kind.is_callable() && program[def].kind != UnitKind::Macro
+        };
+        let first = *defs.first().filter(|_| defs.iter().all(is_plain))?;
+        let (family, declared) = (program.family(first), &program[first]);
+        let has_spread = arguments.iter().any(|argument| argument.form == Form::Spread);
+        if has_spread || program.file(first).source.dialect == Dialect::JavaScript {
+            return None;
+        }
+        let signature = format!("`{}`", declared.signature);
+        // Only of an instance is it sure that it fills the first parameter.
+        let receivers = if matches!(receiver, Ty::Unknown | Ty::Class(..)) {
+            &[Ty::Unknown, Ty::This][..]
+        } else {
+            std::slice::from_ref(receiver)
+        };
+        if !defs.iter().any(|&def| receivers.iter().any(|receiver| resolver.takes_count(def, receiver, arguments))) {
+            // A decorator or a build's settings can change the parameters.
+            let is_wrapped =
+                (family == Family::Python && !declared.annotations.is_empty()) || declared.signature.contains('#');
+            // In Go one call can give several arguments.
+            let is_sure = matches!(family, Family::Java | Family::CSharp | Family::Python)
+                && !is_wrapped
+                && !declared.is(Modifiers::IMPLICIT);
+            return Some((FaultKind::Misfit, format!("the arguments do not fit {signature}"), is_sure));
+        }
+        let overloads = Overloads { defs, receiver, type_arguments: &[], arguments };
+        let is_checked = matches!(family, Family::Java | Family::CSharp)
+            && defs.iter().all(|&def| program[def].type_parameters.is_empty());
+        (is_checked && resolver.matches(&overloads).is_empty())
+            .then(|| (FaultKind::Misfit, format!("the arguments' types seem not to fit {signature}"), false))
+    }
+
+    fn has_signatures(&self, function: Def) -> bool {
+        let program = self.program;
+        let namesakes = program.callables_named(program.family(function), program[function].name);
+        namesakes
+            .iter()
+            .any(|&def| def.file == function.file && def != function && program[def].is(Modifiers::SIGNATURE_ONLY))
+    }
+
+    fn argument(&self, written: NodeId) -> Argument {
+        let facts = self.program.facts(Def::module(self.file));
+        let (name, node) = match facts[written] {
+            Node::Named { name, value } => (Some(name), value),
+            _ => (None, written),
+        };
+        let (form, ty) = match facts[node] {
+            Node::Spread(_) => (Form::Spread, Ty::Unknown),
+            Node::Lambda(_) | Node::MethodReference { .. } | Node::Bind { .. } => (Form::Value, Ty::Unknown),
+            _ => (Form::Value, self.links.ty(node).clone()),
+        };
+        Argument { node, name, ty, form }
+    }
+}
+
+/// The functions that a language has without an import, and that linking has no need to declare.
+fn is_built_in(family: Family, name: &str) -> bool {
+    let names = match family {
+        Family::Python if ["Error", "Warning", "Exception"].iter().any(|end| name.ends_with(end)) => return true,
+        Family::Python => {
+            "KeyboardInterrupt StopAsyncIteration StopIteration SystemExit __import__ abs aiter all anext any ascii bin \
+             breakpoint bytearray callable chr compile complex delattr dir divmod eval exec exit format getattr globals \
+             hasattr hash help hex id input isinstance issubclass len locals memoryview oct open ord pow print quit range \
+             repr round setattr slice sum vars"
+        }
+        Family::Script => {
+            "BigInt Boolean Error Number RangeError RegExp String Symbol TypeError after before afterAll afterEach atob beforeAll \
+             beforeEach btoa clearInterval clearTimeout decodeURI decodeURIComponent describe encodeURI encodeURIComponent \
+             expect fetch import isFinite isNaN it parseFloat parseInt queueMicrotask require setImmediate setInterval \
+             setTimeout structuredClone test"
+        }
+        Family::Go => {
+            "append cap clear close complex copy delete imag len make max min new panic print println real recover \
+             any bool byte error float32 float64 int int8 int16 int32 int64 rune string uint uint8 uint16 uint32 uint64 uintptr"
+        }
+        Family::CSharp => "nameof",
+        Family::Rust => "Err Ok Some drop",
+        Family::Java | Family::C => "",
+    };
+    names.split(' ').any(|known| known == name)
+}

@@ -1,0 +1,196 @@
+//! A patch in the making: the files that it has read, and their new texts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::hunks::{self, FilePatch};
+use super::paths;
+use super::shelf::PatchedFile;
+use crate::engine::View;
+use crate::error::{Error, Result};
+use crate::model::Dialect;
+use crate::review::FileChange;
+use crate::settings::Settings;
+use crate::{source, system};
+
+const MAX_FILES: usize = 500;
+
+pub struct Draft<'v> {
+    pub(super) view: &'v View<'v>,
+    settings: &'v Settings,
+    root: &'v Path,
+    files: BTreeMap<String, DraftFile>,
+}
+
+struct DraftFile {
+    /// As it is on disk.
+    bytes: Option<Vec<u8>>,
+    old: Option<String>,
+    new: Option<String>,
+    mode: Option<u32>,
+    /// The path of the file that it is renamed from, whose encoding and mode it takes.
+    origin: Option<String>,
+}
+
+impl<'v> Draft<'v> {
+    pub fn new(view: &'v View<'v>, settings: &'v Settings) -> Result<Draft<'v>> {
+        Ok(Draft { view, settings, root: view.folder()?, files: BTreeMap::new() })
+    }
+
+    pub fn add_diff(&mut self, diff: &str) -> Result<()> {
+        patches_in(diff)?.iter().try_for_each(|patch| self.add_patch(patch))
+    }
+
+    /// The change that a diff makes, whether the folder holds it already or not. Files that are not read are left out.
+    pub fn changes_of_diff(view: &View, settings: &Settings, diff: &str) -> Result<Vec<FileChange>> {
+        let mut patches = patches_in(diff)?;
+        patches.retain(|patch| {
+            [&patch.old_path, &patch.new_path].into_iter().flatten().all(|path| source::may_be_read(path))
+        });
+        let draft = |patches: &[FilePatch]| {
+            let mut draft = Draft::new(view, settings)?;
+            patches.iter().try_for_each(|patch| draft.add_patch(patch))?;
+            Ok::<_, Error>((patches.iter().map(FilePatch::expected_lines).sum::<usize>(), draft.changes()))
+        };
+        let reversed: Vec<FilePatch> = patches.iter().rev().map(FilePatch::reversed).collect();
+        let turned = |changes: Vec<FileChange>| {
+            changes.into_iter().map(|change| FileChange { old: change.new, new: change.old, ..change }).collect()
+        };
+        // A diff that only adds lines fits both ways. The way in which more of its lines are found is right.
+        match (draft(&patches), draft(&reversed)) {
+            (Ok((ahead, _)), Ok((back, changes))) if back > ahead => Ok(turned(changes)),
+            (Err(_), Ok((_, changes))) => Ok(turned(changes)),
+            (ahead, _) => Ok(ahead?.1),
+        }
+    }
+
+    fn add_patch(&mut self, patch: &FilePatch) -> Result<()> {
+        let [old_path, new_path] =
+            [&patch.old_path, &patch.new_path].map(|path| path.as_deref().map(|path| self.view.relative(path)));
+        let shown = old_path.clone().or(new_path.clone()).unwrap_or_default();
+        let misfit = |reason: String| {
+            Error::argument(
+                format!("The diff does not fit {shown}: {reason}."),
+                "get_symbol shows the file as it is now.",
+            )
+        };
+        let old = match &old_path {
+            Some(path) => self.text(path)?.ok_or_else(|| misfit("there is no such file".to_owned()))?,
+            None => String::new(),
+        };
+        let new = patch.applied_to(&old).map_err(misfit)?;
+        if let Some(path) = &old_path {
+            self.set(path, None)?;
+        }
+        match &new_path {
+            None if !new.is_empty() => Err(misfit("the file has more lines than the diff deletes".to_owned())),
+            None => Ok(()),
+            Some(path) if self.text(path)?.is_some() => Err(misfit(format!("{path} exists already"))),
+            Some(path) => {
+                let file = self.file(path)?;
+                file.new = Some(new);
+                file.origin = file.origin.take().or(old_path.filter(|old| old != path));
+                Ok(())
+            }
+        }
+    }
+
+    /// As the patch has it so far.
+    pub(super) fn text(&mut self, path: &str) -> Result<Option<String>> {
+        Ok(self.file(path)?.new.clone())
+    }
+
+    pub(super) fn set(&mut self, path: &str, text: Option<String>) -> Result<()> {
+        self.file(path)?.new = text;
+        Ok(())
+    }
+
+    /// A unit's lines come from the index, so they hold only for the text that the index has.
+    pub(super) fn check_indexed_text(&mut self, path: &str) -> Result<()> {
+        if self.file(path)?.old.clone().map(source::masked) == self.view.snapshot.texts(&[path])?.pop() {
+            return Ok(());
+        }
+        Err(Error::argument(format!("{path} has changed since it was indexed."), "Repeat the call."))
+    }
+
+    fn file(&mut self, path: &str) -> Result<&mut DraftFile> {
+        if !self.files.contains_key(path) {
+            let file = self.read(path)?;
+            self.files.insert(path.to_owned(), file);
+        }
+        self.files.get_mut(path).ok_or_else(|| Error::Internal(format!("{path} was not read")))
+    }
+
+    fn read(&self, path: &str) -> Result<DraftFile> {
+        if self.files.len() >= MAX_FILES {
+            return Err(Error::argument(format!("A patch holds at most {MAX_FILES} files."), "Split it."));
+        }
+        let place = paths::writable(self.root, &self.settings.home, path)?;
+        let metadata = place.metadata().ok();
+        if metadata.as_ref().is_some_and(|metadata| metadata.len() > self.settings.max_file_bytes) {
+            return Err(unfit(path, &format!("it is larger than {} bytes", self.settings.max_file_bytes)));
+        }
+        let bytes = paths::content(&place)?;
+        let decoded =
+            |bytes: Vec<u8>| source::decode(bytes, Dialect::of_path(path)).ok_or_else(|| unfit(path, "it is binary"));
+        let old = bytes.clone().map(decoded).transpose()?;
+        Ok(DraftFile { bytes, new: old.clone(), old, mode: metadata.as_ref().and_then(system::mode_of), origin: None })
+    }
+
+    fn changed(&self) -> impl Iterator<Item = (&String, &DraftFile)> {
+        self.files.iter().filter(|(_, file)| file.old != file.new)
+    }
+
+    /// What the index leaves out may be secret, so its text is neither shown nor linked.
+    fn is_private(&self, path: &str, file: &DraftFile) -> bool {
+        let is_indexed =
+            |path: &str| self.view.snapshot.catalog.file(path).is_some_and(|known| known.content.is_some());
+        (file.old.is_some() && !is_indexed(path)) || file.origin.as_deref().is_some_and(|origin| !is_indexed(origin))
+    }
+
+    /// Of the files that are indexed or new.
+    pub fn changes(&self) -> Vec<FileChange> {
+        let shown = self.changed().filter(|(path, file)| !self.is_private(path, file));
+        let change = |(path, file): (&String, &DraftFile)| {
+            let [old, new] = [&file.old, &file.new].map(|text| text.clone().map(source::masked));
+            FileChange { path: path.clone(), old, new }
+        };
+        shown.map(change).collect()
+    }
+
+    pub fn files(&self) -> Result<Vec<PatchedFile>> {
+        let mut files = Vec::new();
+        for (path, file) in self.changed() {
+            let origin = file.origin.as_ref().and_then(|origin| self.files.get(origin)).unwrap_or(file);
+            let encoded = |text: &String| {
+                source::rewritten(origin.bytes.as_deref().unwrap_or_default(), text, Dialect::of_path(path))
+            };
+            let after = file.new.as_ref().map(encoded).transpose().map_err(|reason| unfit(path, &reason))?;
+            files.push(PatchedFile { path: path.clone(), before: file.bytes.clone(), after, mode: origin.mode });
+        }
+        if files.is_empty() {
+            return Err(Error::argument("The patch changes nothing.", "The files hold that text already."));
+        }
+        let is_folder_too =
+            |file: &&PatchedFile| files.iter().any(|other| other.path.starts_with(&format!("{}/", file.path)));
+        match files.iter().find(is_folder_too) {
+            Some(file) => Err(unfit(&file.path, "the patch has it as a file and as a folder")),
+            None => Ok(files),
+        }
+    }
+}
+
+fn patches_in(diff: &str) -> Result<Vec<FilePatch>> {
+    let patches = hunks::parse(diff)
+        .and_then(|patches| if patches.is_empty() { Err("it names no file".to_owned()) } else { Ok(patches) });
+    patches.map_err(|reason| {
+        Error::argument(
+            format!("The diff cannot be used: {reason}."),
+            "Give it as `git diff` prints it, with its `---`, `+++` and `@@` lines.",
+        )
+    })
+}
+
+fn unfit(path: &str, reason: &str) -> Error {
+    Error::argument(format!("{path} cannot be patched: {reason}."), "Nothing was changed.")
+}

@@ -1,0 +1,115 @@
+//! Work that runs the user's commands goes on in a detached process. Tests can take minutes, and a client may give up
+//! on the call or end the server long before; the patch must still be kept or taken back.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::applying::{self, Outcome, Verdict};
+use super::shelf::{Shelf, read_json, write_json};
+use crate::checks::{Check, Selection};
+use crate::error::{Error, Result};
+use crate::settings::Settings;
+use crate::system;
+
+/// The hidden command that [`work`] stands behind.
+pub const COMMAND: &str = "errand-detached";
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+/// A result that no one has come for is about other code by then.
+const RESULT_LIFETIME: Duration = Duration::from_secs(600);
+
+#[derive(Serialize, Deserialize)]
+pub enum Errand {
+    Apply { patch: String, tests: Vec<Check>, narrowly: bool },
+    Run { checks: Vec<Check>, selection: Option<Selection> },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    root: PathBuf,
+    errand: Errand,
+}
+
+/// The error is its problem and advice.
+type Ending = Result<Outcome, (String, String)>;
+
+impl Errand {
+    /// Starts it, unless an earlier call has, and waits. `None` if the deadline comes first.
+    pub fn run_until(self, shelf: &Shelf, deadline: Option<Instant>) -> Result<Option<Outcome>> {
+        let order = Order { root: shelf.root.clone(), errand: self };
+        let key = blake3::hash(serde_json::json!(order).to_string().as_bytes()).to_hex();
+        let folder = shelf.folder.join(format!("errand-{}", &key[..16]));
+        shelf.prepare()?;
+        fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
+        let result = folder.join("result.json");
+        let age = result
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+            .map(|time| time.elapsed().unwrap_or_default());
+        if age.is_some_and(|age| age > RESULT_LIFETIME) {
+            fs::remove_file(&result).map_err(Error::at(&result))?;
+        }
+        let is_running = || Ok::<_, Error>(system::lock_file(&folder.join("lock"))?.try_lock_shared().is_err());
+        let mut child = if is_running()? || result.exists() { None } else { Some(start(shelf, &folder, &order)?) };
+        let is_earlier = child.is_none();
+        while child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None))) || is_running()? {
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                // Someone must collect its exit status, or it would stay in the process table.
+                std::thread::spawn(move || child.map(|mut child| child.wait()));
+                return Ok(None);
+            }
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        let Some(ending) = read_json::<Ending>(&result)? else {
+            let mended = applying::mend(shelf)?.unwrap_or_default();
+            return Err(Error::Background(format!(
+                "The process that ran the checks was ended before it finished. {mended}"
+            )));
+        };
+        let _ = fs::remove_file(&result);
+        let mut outcome = ending.map_err(|(problem, advice)| Error::argument(problem, advice))?;
+        outcome.remarks.extend(is_earlier.then(|| "This is the run that an earlier call started.".to_owned()));
+        Ok(Some(outcome))
+    }
+}
+
+fn start(shelf: &Shelf, folder: &Path, order: &Order) -> Result<Child> {
+    write_json(&folder.join("order.json"), order)?;
+    let log_path = folder.join("log");
+    let log = fs::File::create(&log_path).map_err(Error::at(&log_path))?;
+    let program = std::env::current_exe().map_err(Error::at(Path::new("callweave")))?;
+    let mut command = Command::new(&program);
+    command
+        .arg(COMMAND)
+        .arg(folder)
+        .env("CALLWEAVE_HOME", &shelf.home)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(log);
+    system::detach(&mut command);
+    command.spawn().map_err(Error::at(&program))
+}
+
+/// The whole life of the detached process.
+pub fn work(settings: &Settings, folder: &Path) -> Result<()> {
+    system::leave_session();
+    let (_lock, result) = (system::locked(&folder.join("lock"))?, folder.join("result.json"));
+    // Two calls may have started it at once.
+    let Some(Order { root, errand }) = read_json(&folder.join("order.json"))?.filter(|_| !result.exists()) else {
+        return Ok(());
+    };
+    let shelf = Shelf::new(settings, &root);
+    let outcome = match errand {
+        Errand::Apply { patch, tests, narrowly } => applying::apply(&shelf, &patch, &tests, narrowly),
+        Errand::Run { checks, selection } => shelf.begin().map(|_lock| {
+            let runs = checks.iter().map(|check| check.run(&root, selection.as_ref())).collect();
+            Outcome { verdict: Verdict::Checked, files: Vec::new(), runs, remarks: Vec::new() }
+        }),
+    };
+    let ending: Ending = outcome.map_err(|error| (error.to_string(), error.advice()));
+    write_json(&result, &ending)
+}

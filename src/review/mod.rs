@@ -1,0 +1,85 @@
+//! What a change would do. Both versions of the project are linked in memory, and nothing is stored.
+
+mod faults;
+mod flows;
+mod reach;
+mod rules;
+mod since;
+mod version;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+pub use flows::{FlowChange, Presence};
+pub use rules::TouchedRule;
+pub use since::changes_since;
+
+use crate::checks::Selection;
+use crate::engine::View;
+use crate::error::Result;
+use crate::link::Fault;
+use crate::source::line_diff;
+use reach::Reach;
+use version::Version;
+
+/// One file in two versions, as the index would hold them. `None` where it does not exist.
+#[derive(Clone)]
+pub struct FileChange {
+    pub path: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Review {
+    /// Only those that the change brings in.
+    pub faults: Vec<Fault>,
+    /// Those whose guards or effects change, and then those that only run changed code.
+    pub entry_points: Vec<FlowChange>,
+    pub rules: Vec<TouchedRule>,
+    /// How many of those entry points have no analysis, whose rules so cannot be named.
+    pub unanalysed: usize,
+    #[serde(flatten)]
+    pub selection: Selection,
+}
+
+/// The view may hold either version of each file.
+pub fn review(view: &View, changes: &[FileChange]) -> Result<Review> {
+    let [old, new] = Version::both(view, changes)?;
+    let reach = Reach::of([&old, &new], changes);
+    let entry_points = flows::changes(view, [&old, &new], &reach)?;
+    let (rules, unanalysed) = rules::touched(view, &old, changes, &entry_points, &reach)?;
+    let selection = Selection {
+        tests: reach.tests(view, &new, changes, &entry_points)?,
+        changed_files: changes.iter().filter(|change| change.new.is_some()).map(|change| change.path.clone()).collect(),
+    };
+    Ok(Review { faults: faults::brought_in(&old, &new), entry_points, rules, unanalysed, selection })
+}
+
+impl FileChange {
+    pub fn texts(&self) -> [&str; 2] {
+        [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default())
+    }
+
+    pub fn unified_diff(&self) -> String {
+        let name = |text: &Option<String>, side: &str| {
+            text.as_ref().map_or("/dev/null".to_owned(), |_| format!("{side}/{}", self.path))
+        };
+        let [old, new] = self.texts();
+        format!("--- {}\n+++ {}\n{}", name(&self.old, "a"), name(&self.new, "b"), line_diff(old, new).unified_diff())
+    }
+
+    /// The numbers of the old lines that go, and of the new ones that come. Blank ones do not count.
+    fn changed_lines(&self) -> [BTreeSet<u32>; 2] {
+        let ([old, new], mut lines) = (self.texts(), [BTreeSet::new(), BTreeSet::new()]);
+        for change in line_diff(old, new).iter_all_changes().filter(|change| !change.value().trim().is_empty()) {
+            match (change.old_index(), change.new_index()) {
+                (Some(index), None) => lines[0].insert(index as u32 + 1),
+                (None, Some(index)) => lines[1].insert(index as u32 + 1),
+                _ => false,
+            };
+        }
+        lines
+    }
+}

@@ -1,0 +1,116 @@
+//! One version of the project, linked in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::FileChange;
+use crate::engine::View;
+use crate::error::{Error, Result, catching_panic};
+use crate::flow::{self, Check};
+use crate::link::Fault;
+use crate::model::footprint::Footprint;
+use crate::model::index::{EntryPoint, Index, Unit, UnitId};
+use crate::model::{Dialect, Name, ProjectFile};
+use crate::{graph, lang, source};
+
+pub struct Version {
+    pub index: Index,
+    pub faults: Vec<Fault>,
+    /// Of the entry points outside tests, by their places in the index.
+    footprints: Vec<(usize, Footprint)>,
+    /// The place of each unit's file, and its own there.
+    places: FxHashMap<UnitId, (usize, usize)>,
+    /// Of the changed files. The rest are as the view has them.
+    texts: FxHashMap<String, String>,
+}
+
+impl Version {
+    /// The old and the new.
+    pub fn both(view: &View, changes: &[FileChange]) -> Result<[Version; 2]> {
+        let unchanged: BTreeMap<String, ProjectFile> = (view.snapshot.project_files()?.into_iter())
+            .filter(|file| changes.iter().all(|change| change.path != file.path))
+            .map(|file| (file.path.clone(), file))
+            .collect();
+        let texts_of = |side: fn(&FileChange) -> &Option<String>| -> FxHashMap<String, String> {
+            changes.iter().filter_map(|change| Some((change.path.clone(), side(change).clone()?))).collect()
+        };
+        let texts = [texts_of(|change| &change.old), texts_of(|change| &change.new)];
+        let changed = [parse(&texts[0])?, parse(&texts[1])?];
+        let removed = removed_names(&changed[0], &changed[1]);
+        Ok([0, 1].map(|side| {
+            let mut files = unchanged.clone();
+            files.extend(changed[side].iter().map(|file| (file.path.clone(), file.clone())));
+            Version::link(&Vec::from_iter(files.into_values()), texts[side].clone(), &removed)
+        }))
+    }
+
+    fn link(files: &[ProjectFile], texts: FxHashMap<String, String>, removed: &FxHashSet<Name>) -> Version {
+        let (workspace, mut faults) = (source::manifests::workspace(files), Vec::new());
+        let (index, _) = graph::build_and(files, &workspace, &|| {}, &mut |links| faults = links.faults(removed));
+        let footprints = flow::footprints(&index).into_iter().enumerate();
+        let footprints = footprints.filter_map(|(place, footprint)| Some((place, footprint?)));
+        let footprints = footprints.filter(|(place, _)| !index.entry_points[*place].is_test).collect();
+        let mut places = FxHashMap::default();
+        for (file, rows) in index.files.iter().enumerate() {
+            places.extend(rows.units.iter().enumerate().map(|(place, unit)| (unit.id, (file, place))));
+        }
+        Version { index, faults, footprints, places, texts }
+    }
+
+    pub fn flows(&self) -> impl Iterator<Item = (&EntryPoint, &Footprint)> {
+        self.footprints.iter().map(|(place, footprint)| (&self.index.entry_points[*place], footprint))
+    }
+
+    /// With the path of its file.
+    pub fn unit(&self, id: UnitId) -> Option<(&str, &Unit)> {
+        let &(file, place) = self.places.get(&id)?;
+        Some((&self.index.files[file].path, &self.index.files[file].units[place]))
+    }
+
+    pub fn text(&self, view: &View, path: &str) -> Result<String> {
+        match self.texts.get(path) {
+            Some(text) => Ok(text.clone()),
+            None => Ok(view.snapshot.texts(&[path])?.pop().unwrap_or_default()),
+        }
+    }
+
+    pub fn checks(&self, view: &View, footprint: &Footprint) -> Result<Vec<Check>> {
+        let paths: FxHashSet<&str> = footprint.guards.iter().map(|guard| guard.what.file.as_str()).collect();
+        let texts = paths.into_iter().map(|path| Ok((path, self.text(view, path)?)));
+        let texts = texts.collect::<Result<FxHashMap<&str, String>>>()?;
+        Ok(flow::checks(footprint, &|path| &texts[path]))
+    }
+}
+
+fn parse(texts: &FxHashMap<String, String>) -> Result<Vec<ProjectFile>> {
+    let mut files = Vec::new();
+    for (path, text) in texts {
+        let Some(dialect) = Dialect::of_path(path) else { continue };
+        let facts = catching_panic(|| lang::extract(text, dialect))
+            .map_err(|message| Error::Internal(format!("the parser failed on {path}: {message}")))?;
+        files.push(ProjectFile { path: path.clone(), dialect, facts: Arc::new(facts) });
+    }
+    Ok(files)
+}
+
+/// The names of the functions and types that a file declares less often than before.
+fn removed_names(old: &[ProjectFile], new: &[ProjectFile]) -> FxHashSet<Name> {
+    let mut surplus: FxHashMap<(&str, Name), i32> = FxHashMap::default();
+    for (files, weight) in [(old, 1), (new, -1)] {
+        for file in files {
+            let named = file
+                .facts
+                .declarations
+                .iter()
+                .filter(|declared| declared.kind.is_callable() || declared.kind.is_type());
+            named.for_each(|declared| *surplus.entry((&file.path, declared.name)).or_default() += weight);
+        }
+    }
+    surplus
+        .into_iter()
+        .filter(|((_, name), surplus)| *surplus > 0 && !name.is_empty())
+        .map(|((_, name), _)| name)
+        .collect()
+}

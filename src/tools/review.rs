@@ -1,0 +1,97 @@
+//! How the review of a change is shown, for `propose_patch` and `callweave check`.
+
+use serde_json::json;
+
+use super::reply::{Reply, count, first_few};
+use crate::engine::View;
+use crate::flow::{Check, Places};
+use crate::review::{FlowChange, Presence, Review, TouchedRule};
+
+const MAX_NAMED: usize = 20;
+
+pub fn review_reply(view: &View, title: &str, review: &Review) -> Reply {
+    let Review { faults, entry_points, rules, selection, .. } = review;
+    let sure_faults = faults.iter().filter(|fault| fault.is_sure).count();
+    let losing = entry_points.iter().filter(|flow| flow.has_lost_guard()).count();
+    let head = format!(
+        "{title}: {}, {}, {} losing a guard, {} touched.",
+        count(sure_faults, "error"),
+        count(faults.len() - sure_faults, "doubtful call"),
+        count(losing, "entry point"),
+        count(rules.len(), "rule"),
+    );
+    let (mut reply, mut places) = (Reply::from(view, head, json!(review)).with_long_pages(), Places::default());
+    for (title, is_sure) in [("Errors", true), ("Doubtful calls", false)] {
+        let own = faults.iter().filter(|fault| fault.is_sure == is_sure);
+        reply.section(title, own.map(|fault| format!("{}: {}", places.at(&fault.file, &[fault.line]), fault.message)));
+    }
+    let (differing, others): (Vec<_>, Vec<_>) = entry_points.iter().partition(|flow| flow.differs());
+    reply.section("Guards and effects", flow_lines(&differing, &mut places));
+    reply.section("Rules touched", rules.iter().map(|rule| rule_line(rule, &mut places)));
+    let titles: Vec<String> = others.iter().map(|flow| flow.title.clone()).collect();
+    reply.section(
+        "Running changed code, with the same guards and effects",
+        (!titles.is_empty()).then(|| first_few(&titles, MAX_NAMED)),
+    );
+    let files = selection.tests.chunk_by(|a, b| a.file == b.file).map(|tests| {
+        let names: Vec<String> = tests.iter().filter_map(|test| test.name.clone()).collect();
+        format!("{}: {}", tests[0].file, if names.is_empty() { "all".to_owned() } else { first_few(&names, MAX_NAMED) })
+    });
+    reply.section("Tests to run", files);
+
+    if selection.tests.is_empty() {
+        reply.note("No test is known to reach the change.");
+    }
+    if review.unanalysed > 0 {
+        reply.note(format!(
+            "Without an analysis, and so with no rules to check: {}.",
+            count(review.unanalysed, "entry point")
+        ));
+    }
+    let with_gaps = entry_points.iter().filter(|flow| flow.gaps > 0).count();
+    if with_gaps > 0 {
+        reply.note(format!(
+            "With gaps, behind which a guard or an effect may lie: {}.",
+            count(with_gaps, "entry point")
+        ));
+    }
+    reply.note_unread_code(view);
+    reply.note("This is no compiler, and a change that keeps every guard can still be wrong. Run the tests.");
+    reply.note_claims();
+    reply
+}
+
+/// Entry points that gain and lose the same share their lines.
+fn flow_lines(flows: &[&FlowChange], places: &mut Places) -> Vec<String> {
+    let mut groups: Vec<Vec<&FlowChange>> = Vec::new();
+    for &flow in flows {
+        match groups.iter_mut().find(|group| group[0].changes_as(flow)) {
+            Some(group) => group.push(flow),
+            None => groups.push(vec![flow]),
+        }
+    }
+    let mut lines = Vec::new();
+    for group in groups {
+        let (flow, titles) =
+            (group[0], Vec::from_iter(group.iter().map(|flow| format!("{} ({})", flow.title, flow.handler))));
+        let presence = match flow.presence {
+            Presence::Kept => "",
+            Presence::Added => "NEW ",
+            Presence::Removed => "REMOVED ",
+        };
+        lines.push(format!("{presence}{}", first_few(&titles, MAX_NAMED)));
+        let mut guard = |verb: &str, check: &Check| {
+            format!("  {verb} guard: {}  {}", check.text, places.at(&check.file, &[check.start_line]))
+        };
+        lines.extend(flow.guards_lost.iter().map(|check| guard("loses", check)));
+        lines.extend(flow.guards_gained.iter().map(|check| guard("gains", check)));
+        lines.extend(flow.effects_lost.iter().map(|effect| format!("  loses effect: {effect}")));
+        lines.extend(flow.effects_gained.iter().map(|effect| format!("  gains effect: {effect}")));
+    }
+    lines
+}
+
+fn rule_line(rule: &TouchedRule, places: &mut Places) -> String {
+    let TouchedRule { flow, statement, quote, how, .. } = rule;
+    format!("{flow}: {statement} It cites {} `{quote}`: {how}.", places.at(&rule.file, &[rule.line]))
+}
