@@ -45,6 +45,7 @@ pub use decisive::Decisive;
 pub use dispatch::{Dispatch, MAX_IMPLEMENTATIONS};
 pub use entry::{Entry, Handler};
 pub use outline::Outline;
+pub use python::wrapping_decorators;
 pub use reads::Reads;
 pub use types::matching_part;
 pub use values::Value;

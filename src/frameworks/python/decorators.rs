@@ -3,8 +3,9 @@
 use crate::frameworks::act::{Act, Check, Hop};
 use crate::frameworks::code::{Code, Expr};
 use crate::frameworks::values::Value;
-use crate::link::{Def, Meaning, Ty};
+use crate::link::{Def, Meaning, Program, Ty};
 use crate::model::Family;
+use crate::model::facts::{Literal, Node, NodeId};
 use crate::model::index::EdgeKind;
 use crate::model::summary::GuardKind;
 
@@ -33,7 +34,7 @@ impl Logins {
 
     pub fn of_decorators(&self, code: &Code, function: Def) -> Vec<Act> {
         let mut acts = Vec::new();
-        for decorator in code.annotations(function) {
+        for decorator in code.annotations_among(function, wrapping(code.program, function)) {
             if AUTHORIZERS.contains(&decorator.name) {
                 // `@token_auth.login_required` asks its own object, and `@login_required` its package's.
                 let holder = code
@@ -88,4 +89,19 @@ pub fn listed(code: &Code, decorators: Expr) -> Vec<Act> {
         _ => None,
     };
     code.inside(decorators).filter_map(act).collect()
+}
+
+/// The decorators that run when a function does. A route registers the function as it is below that decorator, so
+/// those above it wrap nothing that a request runs.
+pub fn wrapping<'p>(program: &'p Program, function: Def) -> &'p [NodeId] {
+    const ROUTES: [&str; 7] = ["route", "api_route", "get", "post", "put", "patch", "delete"];
+    let (facts, all) = (program.facts(function), &program[function].annotations);
+    let is_route = |&decorator: &NodeId| {
+        let Node::Call { callee, arguments, .. } = facts[decorator] else { return false };
+        let path = facts[arguments].first().map(|&path| facts[path]);
+        matches!(facts[callee], Node::Member { name, .. } if ROUTES.contains(&name.as_str()))
+            && matches!(path, Some(Node::Literal(Literal::Text(path))) if path.is_empty() || path.starts_with('/'))
+    };
+    let first = all.iter().position(is_route).filter(|_| program.family(function) == Family::Python);
+    &all[first.unwrap_or(0)..]
 }

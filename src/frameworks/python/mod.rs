@@ -11,6 +11,8 @@ mod libraries;
 mod pydantic;
 mod tasks;
 
+pub use decorators::wrapping as wrapping_decorators;
+
 use super::act::{Act, Around};
 use super::code::{Code, Expr};
 use super::context::Situation;

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Task, Written, contexts, entry_context};
 use crate::frameworks::{
     Act, Around, Call, Check, Context, Dispatch, Entry, Expr, Framework, Handler, Hop, Known, Situation, called_value,
-    guards, servers, weaker,
+    guards, servers, weaker, wrapping_decorators,
 };
 use crate::graph::Project;
 use crate::link::{Def, Outcome, Site, SiteKind, Ty};
@@ -86,7 +86,8 @@ impl<'a> StepWriter<'a> {
     /// The project's own decorators wrap a function, so they run when it does.
     fn decorators(&mut self) {
         let declaration = &self.project.program[self.situation.def];
-        for &decorator in declaration.annotations.iter().filter(|_| declaration.kind.is_callable()) {
+        let wrapping = wrapping_decorators(self.project.program, self.situation.def);
+        for &decorator in wrapping.iter().filter(|_| declaration.kind.is_callable()) {
             let own = self.sites.get(&decorator).cloned().unwrap_or_default();
             own.into_iter().filter(|site| !site.targets().is_empty()).for_each(|site| self.site(site));
         }

@@ -72,6 +72,7 @@ impl Nest {
                 )
                 .into(),
             );
+            before.extend(demands(code, guard, entry));
             before.extend(hop(guard, "canActivate", EdgeKind::Filter).map(Act::from));
             let direct = code
                 .call(guard)
@@ -181,6 +182,30 @@ fn names_route(code: &Code, written: Expr, entry: &Entry) -> bool {
     // The global prefix and the version stand before it.
     let pattern = format!("**/{}", segments.collect::<Vec<_>>().join("/"));
     (method == "ALL" || method == route.method) && covers(&pattern, &route.path) == Coverage::All
+}
+
+/// The marks on a handler or its class that a guard reads, such as `@Roles(…)`. They say what it demands there.
+fn demands(code: &Code, guard: Expr, entry: &Entry) -> Vec<Act> {
+    let Some(body) = class_of(code, guard).and_then(|class| code.body(code.method(class, &["canActivate"])?)) else {
+        return Vec::new();
+    };
+    let keys: Vec<String> =
+        code.calls_inside(body).filter_map(|read| code.value(read.arguments.at(0)?).known_text()).collect();
+    let is_read = |mark: &Annotation| {
+        let key =
+            mark.arguments.at(0).filter(|_| mark.name == "SetMetadata").and_then(|key| code.value(key).known_text());
+        key.is_some_and(|key| keys.contains(&key))
+    };
+    let mut acts = Vec::new();
+    for holder in entry.class.into_iter().chain([entry.handler.def()]) {
+        for &written in &code.program[holder].annotations {
+            if code.annotations_among(holder, &[written]).iter().any(is_read) {
+                let span = code.program.facts(holder).span(written);
+                acts.push(Check::quoting(code, GuardKind::Authorization, holder, vec![span]).into());
+            }
+        }
+    }
+    acts
 }
 
 /// Whether a guard lets through what `@Public()` or its like marks, and this handler has that mark.
