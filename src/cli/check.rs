@@ -8,18 +8,23 @@ use super::arguments::{flag, option, project, word, words};
 use super::{exchange, progress_bar};
 use crate::engine::{Caller, Engine};
 use crate::error::{Error, Result};
+use crate::model::first_few;
 use crate::patch::Draft;
-use crate::review::{FlowChange, Presence, Review, changes_since, review};
+use crate::review::{Changes, FlowChange, Presence, Review, changes_since, review};
 use crate::tools::{Length, review_reply};
+
+const MAX_NAMED: usize = 20;
 
 type IsFound = fn(&Review) -> bool;
 
 const FINDINGS: [(&str, IsFound); 7] = [
     ("errors", |review| review.faults.iter().any(|fault| fault.is_sure)),
     ("doubts", |review| review.faults.iter().any(|fault| !fault.is_sure)),
-    ("guards", |review| review.entry_points.iter().any(FlowChange::has_lost_guard)),
+    ("guards", |review| review.entry_points.iter().any(|flow| flow.has_lost_guard() || flow.has_altered_guard())),
     ("effects", |review| review.entry_points.iter().any(FlowChange::has_other_effects)),
-    ("entry-points", |review| review.entry_points.iter().any(|flow| flow.presence == Presence::Removed)),
+    ("entry-points", |review| {
+        review.entry_points.iter().any(|flow| matches!(flow.presence, Presence::Removed | Presence::Moved))
+    }),
     ("rules", |review| !review.rules.is_empty()),
     ("none", |_| false),
 ];
@@ -38,11 +43,11 @@ pub fn run(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<Str
     let diff = matches.get_one::<String>("diff").map(|path| exchange::read_text(Path::new(path))).transpose()?;
     let view = progress_bar::showing(&caller.progress, || engine.open(caller, None))?;
     let (title, changes) = match diff {
-        Some(diff) if diff.trim().is_empty() => ("The empty diff".to_owned(), Vec::new()),
+        Some(diff) if diff.trim().is_empty() => ("The empty diff".to_owned(), Changes::default()),
         Some(diff) => ("The diff".to_owned(), Draft::changes_of_diff(&view, &engine.settings, &diff)?),
         None => (format!("The change since {}", word(matches, "base")), changes_since(&view, word(matches, "base"))?),
     };
-    let review = review(&view, &changes)?;
+    let review = review(&view, &changes.files)?;
     let is_wanted = |name: &str| words(matches, "fail-on").any(|wanted| wanted == name);
     let found: Vec<&str> = FINDINGS
         .iter()
@@ -50,6 +55,9 @@ pub fn run(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<Str
         .map(|(name, _)| *name)
         .collect();
     let mut reply = review_reply(&view, &title, &review).with_field("fails_on", found.clone());
+    if !changes.unread.is_empty() {
+        reply.note(format!("Changed, but not indexed and so not checked: {}.", first_few(&changes.unread, MAX_NAMED)));
+    }
     if !found.is_empty() {
         reply.note(format!("It fails on: {}.", found.join(", ")));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::pairing::Fit;
 use super::words::{self, Words};
 use super::{Flows, Item};
-use crate::flow::Check;
+use crate::flow::{Check, squeezed};
 use crate::model::summary::GuardKind;
 use crate::model::{Dialect, Family};
 
@@ -114,7 +114,7 @@ fn message_in(outcome: &str) -> Option<Words> {
 }
 
 pub fn fit(a: &Comparable, b: &Comparable) -> Option<Fit> {
-    let without_spaces = |guard: &Comparable| guard.check.parts.concat().replace(' ', "");
+    let without_spaces = |guard: &Comparable| squeezed(&guard.check.parts.concat());
     if without_spaces(a) == without_spaces(b) && a.constraint == b.constraint {
         return Some(Fit::Same(10.0));
     }

@@ -52,6 +52,7 @@ pub use progress::Progress;
 pub use routes::is_parameter as is_route_parameter;
 
 use crate::error::{Error, Result};
+use crate::model::first_few;
 use crate::patch::{self, Shelf};
 use crate::settings::Settings;
 use crate::store::{Project, Snapshot, Store};
@@ -61,6 +62,8 @@ use projects::Location;
 /// An agent's call indexes in its own process only if the project is this small and it may wait this long.
 const MAX_INLINE_BYTES: u64 = 4 << 20;
 const MIN_INLINE_WAIT: Duration = Duration::from_secs(5);
+
+const MAX_NAMED_FILES: usize = 8;
 
 /// For threads that extract and link, whose stacks grow with the nesting of the code.
 pub const STACK_BYTES: usize = 16 << 20;
@@ -202,7 +205,9 @@ impl Engine {
         let catalog = view.snapshot.catalog.clone();
         drop(view);
 
-        let pending = summarise_paths(&indexing::pending(&catalog, &found));
+        let pending = Vec::from_iter(indexing::pending(&catalog, &found).into_iter().map(str::to_owned));
+        let pending =
+            if pending.is_empty() { String::new() } else { format!(" to {}", first_few(&pending, MAX_NAMED_FILES)) };
         let is_quick = self.is_quick(found.iter().map(|file| file.bytes).sum());
         let update = match deadline {
             Some(deadline) if !is_quick => Background::new(&self.settings, root)?.publish_until(deadline, rebuild)?,
@@ -257,14 +262,5 @@ impl View<'_> {
         let problem = || format!("The checkout of {} is not here, only its last index.", self.project().name);
         let folder = self.has_folder.then(|| Path::new(&self.project().root));
         folder.ok_or_else(|| Error::argument(problem(), "Ask a callweave that has its folder."))
-    }
-}
-
-fn summarise_paths(paths: &[&str]) -> String {
-    const NAMED: usize = 8;
-    match paths.len() {
-        0 => String::new(),
-        1..=NAMED => format!(" to {}", paths.join(", ")),
-        count => format!(" to {} and {} more files", paths[..NAMED].join(", "), count - NAMED),
     }
 }

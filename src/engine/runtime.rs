@@ -45,21 +45,29 @@ impl View<'_> {
             namesakes.entry(unit.name.clone()).or_default().push(unit);
         }
         let unit_of = |frame: &Frame| unit_of(frame, namesakes.get(frame.names.last()?)?);
-        let mut units: FxHashMap<&Frame, &PlacedUnit> =
+        let units: FxHashMap<&Frame, &PlacedUnit> =
             frames.iter().filter_map(|&frame| Some((frame, unit_of(frame)?))).collect();
 
         let mut sightings = Sightings { frames: frames.len(), own_frames: units.len(), ..Sightings::default() };
         let wrappers = self.wrappers_among(units.values().copied())?;
-        units.retain(|_, unit| !wrappers.contains(&unit.id));
         let mut seen = FxHashSet::default();
         for chain in &recording.chains {
-            let own: Vec<(&Frame, &PlacedUnit)> =
-                chain.iter().filter_map(|frame| Some((frame, *units.get(frame)?))).collect();
-            for pair in own.windows(2) {
-                let ((frame, caller), (_, callee)) = (pair[0], pair[1]);
-                let line = frame.line.filter(|_| recording.format == Format::Folded);
-                if seen.insert((caller.id, line, callee.id)) {
-                    self.add_sighting(&mut sightings, recording.format, (caller, line), callee)?;
+            let mut above: Option<(&Frame, &PlacedUnit)> = None;
+            for frame in chain {
+                let callee = match units.get(frame) {
+                    Some(unit) if !wrappers.contains(&unit.id) => *unit,
+                    // In a stack, any other function in between is what was really called.
+                    None if recording.format == Format::Folded && !frame.only_passes_on() => {
+                        above = None;
+                        continue;
+                    }
+                    _ => continue,
+                };
+                if let Some((frame, caller)) = above.replace((frame, callee)) {
+                    let line = frame.line.filter(|_| recording.format == Format::Folded);
+                    if seen.insert((caller.id, line, callee.id)) {
+                        self.add_sighting(&mut sightings, recording.format, (caller, line), callee)?;
+                    }
                 }
             }
         }

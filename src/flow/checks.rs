@@ -40,3 +40,17 @@ pub fn checks<'t>(footprint: &Footprint, source_of: &dyn Fn(&str) -> &'t str) ->
     }
     checks
 }
+
+/// Code without the white space that lies outside its quotes.
+pub fn squeezed(code: &str) -> String {
+    let mut quote = None;
+    let is_kept = |&character: &char| {
+        match quote {
+            None if ['"', '\'', '`'].contains(&character) => quote = Some(character),
+            Some(open) if open == character => quote = None,
+            _ => {}
+        }
+        quote.is_some() || !character.is_whitespace()
+    };
+    code.chars().filter(is_kept).collect()
+}

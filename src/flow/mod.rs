@@ -16,7 +16,7 @@ mod walk;
 
 use rustc_hash::FxHashMap;
 
-pub use checks::{Check, checks};
+pub use checks::{Check, checks, squeezed};
 pub use course::{Course, footprints};
 pub use text::{Places, effect_lines};
 pub use up::Callers;

@@ -7,15 +7,16 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
+use super::built_ins::is_built_in;
 use super::links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 use super::members::Found;
 use super::overloads::{Argument, Form, Overloads};
 use super::program::{Def, Program};
 use super::scopes::{Symbol, Want};
 use super::ty::Ty;
-use crate::model::facts::{Import, ImportKind, Modifiers, Node, NodeId};
+use crate::model::facts::{Facts, Import, ImportKind, Modifiers, Node, NodeId};
 use crate::model::index::UnitKind;
-use crate::model::{Dialect, Family, Name, name};
+use crate::model::{Dialect, Family, Name, ProjectFile, name};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
@@ -27,6 +28,32 @@ pub struct Fault {
     pub message: String,
     /// False where a library, a decorator or generated code might make it right.
     pub is_sure: bool,
+    #[serde(skip)]
+    pub proof: Proof,
+}
+
+/// What it takes to be sure of a fault.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Proof {
+    Given,
+    /// The call led to a declaration that is gone.
+    Removal,
+    /// A library may have the same name, so what is gone must have had no code, or have gone with its whole type or file.
+    WholeRemoval,
+    /// The call was there before, and this signature was not.
+    NewSignature(String),
+    Unattainable,
+}
+
+/// An import, and whether it leads to something in the project.
+pub struct ImportState {
+    pub file: String,
+    pub line: u32,
+    pub module: Name,
+    pub item: Option<Name>,
+    pub is_own: bool,
+    /// It does not, and nor does it lead to a module of the project that may pass on a library's name.
+    pub is_lost: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -48,14 +75,41 @@ struct Examiner<'a> {
     removed: &'a FxHashSet<Name>,
 }
 
-/// A fault's kind, message and sureness.
-type Verdict = Option<(FaultKind, String, bool)>;
+type Verdict = Option<(FaultKind, String, Proof)>;
 
 impl Links<'_> {
     /// A call of one of the `removed` names counts wherever it leads to nothing in the project.
     pub fn faults(&self, removed: &FxHashSet<Name>) -> Vec<Fault> {
         let in_file = |file: u32| Examiner { program: self.program, links: self.of(file), file, removed }.faults();
         (0..self.program.project_files as u32).into_par_iter().flat_map_iter(in_file).collect()
+    }
+
+    pub fn import_states(&self) -> Vec<ImportState> {
+        let (program, resolver, mut states) = (self.program, self.program.resolver(), Vec::new());
+        for (file, linked) in (0..).zip(&program.files[..program.project_files]) {
+            let ProjectFile { path, facts, dialect } = &linked.source;
+            for (index, import) in facts.imports.iter().enumerate().filter(|_| dialect.family().is_some()) {
+                let defs = match resolver.import_target(file, index) {
+                    Some(Symbol::Defs(defs)) => defs.to_vec(),
+                    Some(Symbol::Namespace(namespace)) => resolver.namespace_parts(namespace).to_vec(),
+                    _ => Vec::new(),
+                };
+                let is_own = defs.iter().any(|&def| !program.is_library(def));
+                let item = if let ImportKind::Item { name, .. } = import.kind { Some(name) } else { None };
+                let source = resolver.import_source(file, index).filter(|_| dialect.family() != Some(Family::Java));
+                let is_passed_on =
+                    source.zip(item).is_some_and(|(source, item)| may_pass_on(program.facts(source), item));
+                states.push(ImportState {
+                    file: path.clone(),
+                    line: facts.lines.first_line(import.span),
+                    module: import.module,
+                    item,
+                    is_own,
+                    is_lost: !is_own && !is_passed_on,
+                });
+            }
+        }
+        states
     }
 }
 
@@ -64,11 +118,14 @@ impl Examiner<'_> {
         let source = &self.program.files[self.file as usize].source;
         let facts = &source.facts;
         let fault = |line: u32, name: Name, verdict: Verdict| {
-            let (kind, message, is_sure) = verdict?;
-            Some(Fault { kind, file: source.path.clone(), line, name: name.to_string(), message, is_sure })
+            let (kind, message, proof) = verdict?;
+            let is_sure = proof == Proof::Given;
+            Some(Fault { kind, file: source.path.clone(), line, name: name.to_string(), message, is_sure, proof })
         };
-        let syntax =
-            facts.problems.iter().map(|problem| (problem.line, (FaultKind::Syntax, problem.message.clone(), true)));
+        let syntax = facts
+            .problems
+            .iter()
+            .map(|problem| (problem.line, (FaultKind::Syntax, problem.message.clone(), Proof::Given)));
         let mut faults: Vec<Fault> =
             syntax.filter_map(|(line, verdict)| fault(line, name(""), Some(verdict))).collect();
         if source.dialect.family().is_none() {
@@ -88,16 +145,14 @@ impl Examiner<'_> {
     fn import(&self, index: usize, import: &Import, name: Name) -> Verdict {
         let resolver = self.program.resolver();
         let source = self.program.facts(resolver.import_source(self.file, index)?);
-        let may_pass_on = source.imports.iter().any(|own| match own.kind {
-            ImportKind::Item { alias, .. } | ImportKind::Module { alias } => alias == name,
-            kind => kind == ImportKind::All,
-        });
-        let is_lost = !may_pass_on
+        let is_lost = !may_pass_on(source, name)
             && matches!(
                 resolver.import_target(self.file, index),
                 None | Some(Symbol::Foreign(_) | Symbol::Value(Ty::Unknown))
             );
-        is_lost.then(|| (FaultKind::Missing, format!("`{}` has no `{name}` to import", import.module), false))
+        is_lost.then(|| {
+            (FaultKind::Missing, format!("`{}` has no `{name}` to import", import.module), Proof::WholeRemoval)
+        })
     }
 
     fn call(&self, site: &Site) -> Verdict {
@@ -139,8 +194,13 @@ impl Examiner<'_> {
             (None, Outcome::Unresolved(_, constructors)) => misfit(constructors),
             _ => None,
         };
-        let lost =
-            || (FaultKind::Orphan, format!("a `{}` is removed, and this call leads to no other", site.name), false);
+        let lost = || {
+            (
+                FaultKind::Orphan,
+                format!("a `{}` is removed, and this call leads to no other", site.name),
+                Proof::WholeRemoval,
+            )
+        };
         verdict.or_else(|| self.removed.contains(&site.name).then(lost))
     }
 
@@ -154,40 +214,30 @@ impl Examiner<'_> {
         };
         let has_no = format!("{holder} has no `{name}`");
         match resolver.members(receiver, name, Want::Callee, owner) {
-            Found::Defs { defs, rest, .. } => {
-                misfit(&defs).map(|(kind, message, is_sure)| (kind, message, is_sure && rest.is_none()))
-            }
+            Found::Defs { defs, rest, .. } => misfit(&defs).map(|(kind, message, proof)| {
+                (kind, message, if rest.is_none() { proof } else { Proof::Unattainable })
+            }),
             Found::Missing | Found::Library(_) if program.is_library_name(family, name) => None,
-            Found::Missing => Some((FaultKind::Missing, has_no, self.is_closed(receiver, name, family))),
+            Found::Missing if self.is_closed(receiver) => {
+                (!is_built_in(family, &name)).then_some((FaultKind::Missing, has_no, Proof::Given))
+            }
+            Found::Missing => Some((FaultKind::Missing, has_no, Proof::Removal)),
             Found::Library(base) => {
                 let base = resolver.simple_name(&base).unwrap_or("base");
-                Some((FaultKind::Missing, format!("{has_no}, unless the library's `{base}` has"), false))
+                Some((FaultKind::Missing, format!("{has_no}, unless the library's `{base}` has"), Proof::WholeRemoval))
             }
             Found::Value(_) | Found::Unknown => None,
         }
     }
 
     /// Whether nothing but its own declarations can give a type a member.
-    fn is_closed(&self, receiver: &Ty, name: Name, family: Family) -> bool {
+    fn is_closed(&self, receiver: &Ty) -> bool {
         let program = self.program;
-        let Some(class) =
-            receiver.def().filter(|&def| matches!(program[def].kind, UnitKind::Class | UnitKind::Interface))
-        else {
-            return false;
-        };
-        match family {
-            Family::Java => !program.facts(class).imports.iter().any(|import| import.module.starts_with("lombok")),
-            Family::Python => {
-                let has_hook = program
-                    .resolver()
-                    .members(receiver, Name::from("__getattr__"), Want::Callee, class)
-                    .first()
-                    .is_some();
-                // A subclass may have it.
-                !has_hook && program[class].annotations.is_empty() && program.callables_named(family, name).is_empty()
-            }
-            _ => false,
-        }
+        receiver.def().is_some_and(|class| {
+            program.family(class) == Family::Java
+                && matches!(program[class].kind, UnitKind::Class | UnitKind::Interface)
+                && !program.facts(class).imports.iter().any(|import| import.module.starts_with("lombok"))
+        })
     }
 
     fn plain_call(&self, site: &Site, owner: Def, misfit: &dyn Fn(&[Def]) -> Verdict) -> Verdict {
@@ -196,9 +246,9 @@ impl Examiner<'_> {
             Some(Symbol::Defs(defs)) if program[defs[0]].kind == UnitKind::Class => {
                 misfit(program.constructors(defs[0]))
             }
-            Some(Symbol::Defs(defs)) => {
-                misfit(&defs).map(|(kind, message, _)| (kind, message, site.library().is_none()))
-            }
+            Some(Symbol::Defs(defs)) => misfit(&defs).map(|(kind, message, proof)| {
+                (kind, message, if site.library().is_none() { proof } else { Proof::Unattainable })
+            }),
             // C's libraries and Rust's macros are all but unknown.
             None if family == Family::C || name.ends_with('!') || program.is_library_name(family, name) => None,
             None if is_built_in(family, &name) => None,
@@ -210,8 +260,12 @@ impl Examiner<'_> {
                     (false, true) => ", unless a wildcard import brings it",
                     (false, false) => "",
                 };
-                let is_sure = family == Family::Java && unless.is_empty();
-                Some((FaultKind::Missing, format!("no `{name}` is declared here{unless}"), is_sure))
+                let proof = match (unless, family) {
+                    ("", Family::Java) => Proof::Given,
+                    ("", _) => Proof::Removal,
+                    _ => Proof::WholeRemoval,
+                };
+                Some((FaultKind::Missing, format!("no `{name}` is declared here{unless}"), proof))
             }
             Some(_) => None,
         }
@@ -237,20 +291,28 @@ impl Examiner<'_> {
             std::slice::from_ref(receiver)
         };
         if !defs.iter().any(|&def| receivers.iter().any(|receiver| resolver.takes_count(def, receiver, arguments))) {
-            // A decorator or a build's settings can change the parameters.
-            let is_wrapped =
-                (family == Family::Python && !declared.annotations.is_empty()) || declared.signature.contains('#');
-            // In Go one call can give several arguments.
-            let is_sure = matches!(family, Family::Java | Family::CSharp | Family::Python)
-                && !is_wrapped
-                && !declared.is(Modifiers::IMPLICIT);
-            return Some((FaultKind::Misfit, format!("the arguments do not fit {signature}"), is_sure));
+            // A decorator, an attribute or a build's settings can change what is needed.
+            let is_open = match family {
+                Family::Python => !declared.annotations.is_empty(),
+                Family::CSharp => {
+                    declared.signature.contains('#')
+                        || declared.parameters.iter().any(|own| !own.annotations.is_empty())
+                }
+                _ => false,
+            };
+            let proof = match family {
+                _ if is_open || declared.is(Modifiers::IMPLICIT) => Proof::Unattainable,
+                Family::Java | Family::CSharp => Proof::Given,
+                _ => Proof::NewSignature(declared.signature.clone()),
+            };
+            return Some((FaultKind::Misfit, format!("the arguments do not fit {signature}"), proof));
         }
         let overloads = Overloads { defs, receiver, type_arguments: &[], arguments };
         let is_checked = matches!(family, Family::Java | Family::CSharp)
             && defs.iter().all(|&def| program[def].type_parameters.is_empty());
-        (is_checked && resolver.matches(&overloads).is_empty())
-            .then(|| (FaultKind::Misfit, format!("the arguments' types seem not to fit {signature}"), false))
+        (is_checked && resolver.matches(&overloads).is_empty()).then(|| {
+            (FaultKind::Misfit, format!("the arguments' types seem not to fit {signature}"), Proof::Unattainable)
+        })
     }
 
     fn has_signatures(&self, function: Def) -> bool {
@@ -276,29 +338,9 @@ impl Examiner<'_> {
     }
 }
 
-/// The functions that a language has without an import, and that linking has no need to declare.
-fn is_built_in(family: Family, name: &str) -> bool {
-    let names = match family {
-        Family::Python if ["Error", "Warning", "Exception"].iter().any(|end| name.ends_with(end)) => return true,
-        Family::Python => {
-            "KeyboardInterrupt StopAsyncIteration StopIteration SystemExit __import__ abs aiter all anext any ascii bin \
-             breakpoint bytearray callable chr compile complex delattr dir divmod eval exec exit format getattr globals \
-             hasattr hash help hex id input isinstance issubclass len locals memoryview oct open ord pow print quit range \
-             repr round setattr slice sum vars"
-        }
-        Family::Script => {
-            "BigInt Boolean Error Number RangeError RegExp String Symbol TypeError after before afterAll afterEach atob beforeAll \
-             beforeEach btoa clearInterval clearTimeout decodeURI decodeURIComponent describe encodeURI encodeURIComponent \
-             expect fetch import isFinite isNaN it parseFloat parseInt queueMicrotask require setImmediate setInterval \
-             setTimeout structuredClone test"
-        }
-        Family::Go => {
-            "append cap clear close complex copy delete imag len make max min new panic print println real recover \
-             any bool byte error float32 float64 int int8 int16 int32 int64 rune string uint uint8 uint16 uint32 uint64 uintptr"
-        }
-        Family::CSharp => "nameof",
-        Family::Rust => "Err Ok Some drop",
-        Family::Java | Family::C => "",
-    };
-    names.split(' ').any(|known| known == name)
+fn may_pass_on(module: &Facts, name: Name) -> bool {
+    module.imports.iter().any(|own| match own.kind {
+        ImportKind::Item { alias, .. } | ImportKind::Module { alias } => alias == name,
+        kind => kind == ImportKind::All,
+    })
 }

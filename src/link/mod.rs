@@ -13,6 +13,7 @@
 //! cycle detection, and no answer depends on which file or thread asked first.
 
 mod body;
+mod built_ins;
 mod conversions;
 mod faults;
 mod generics;
@@ -35,7 +36,7 @@ mod tests;
 mod ty;
 mod written;
 
-pub use faults::{Fault, FaultKind};
+pub use faults::{Fault, FaultKind, ImportState, Proof};
 pub use generics::Bindings;
 pub use links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 pub use overrides::Overrides;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::hunks::{self, FilePatch};
+use super::hunks::{self, Diff, FilePatch};
 use super::paths;
 use super::shelf::PatchedFile;
 use crate::engine::View;
 use crate::error::{Error, Result};
 use crate::model::Dialect;
-use crate::review::FileChange;
+use crate::review::{Changes, FileChange};
 use crate::settings::Settings;
 use crate::{source, system};
 
@@ -38,23 +38,46 @@ impl<'v> Draft<'v> {
     }
 
     pub fn add_diff(&mut self, diff: &str) -> Result<()> {
-        patches_in(diff)?.iter().try_for_each(|patch| self.add_patch(patch))
+        let diff = parsed(diff)?;
+        if diff.has_more {
+            let problem = "The diff changes a binary file, a link or a mode, or copies a file.";
+            return Err(Error::argument(problem, "A patch changes only text. Nothing was changed."));
+        }
+        diff.files.iter().try_for_each(|patch| self.add_patch(patch))
     }
 
     /// The change that a diff makes, whether the folder holds it already or not. Files that are not read are left out.
-    pub fn changes_of_diff(view: &View, settings: &Settings, diff: &str) -> Result<Vec<FileChange>> {
-        let mut patches = patches_in(diff)?;
+    pub fn changes_of_diff(view: &View, settings: &Settings, diff: &str) -> Result<Changes> {
+        let mut patches = parsed(diff)?.files;
+        // git names files from the top of the repository.
+        let prefix = source::git::prefix_of(view.folder()?);
+        let is_from_top = patches.iter().flat_map(FilePatch::paths).any(|path| path.starts_with(&prefix))
+            || !patches.iter().flat_map(FilePatch::paths).any(|path| view.snapshot.catalog.file(path).is_some());
+        if is_from_top {
+            patches.retain(|patch| patch.paths().all(|path| path.starts_with(&prefix)));
+            for patch in &mut patches {
+                patch
+                    .old_path
+                    .iter_mut()
+                    .chain(&mut patch.new_path)
+                    .for_each(|path| path.replace_range(..prefix.len(), ""));
+            }
+        }
         patches.retain(|patch| {
-            [&patch.old_path, &patch.new_path].into_iter().flatten().all(|path| source::may_be_read(path))
+            patch.paths().any(|path| source::may_be_read(path)) && patch.paths().all(|path| !path.starts_with('.'))
         });
         let draft = |patches: &[FilePatch]| {
             let mut draft = Draft::new(view, settings)?;
             patches.iter().try_for_each(|patch| draft.add_patch(patch))?;
-            Ok::<_, Error>((patches.iter().map(FilePatch::expected_lines).sum::<usize>(), draft.changes()))
+            let unread =
+                draft.changed().filter(|(path, file)| draft.is_private(path, file)).map(|(path, _)| path.clone());
+            let changes = Changes { files: draft.changes(), unread: unread.collect() };
+            Ok::<_, Error>((patches.iter().map(FilePatch::expected_lines).sum::<usize>(), changes))
         };
         let reversed: Vec<FilePatch> = patches.iter().rev().map(FilePatch::reversed).collect();
-        let turned = |changes: Vec<FileChange>| {
-            changes.into_iter().map(|change| FileChange { old: change.new, new: change.old, ..change }).collect()
+        let turned = |mut changes: Changes| {
+            changes.files.iter_mut().for_each(|change| std::mem::swap(&mut change.old, &mut change.new));
+            changes
         };
         // A diff that only adds lines fits both ways. The way in which more of its lines are found is right.
         match (draft(&patches), draft(&reversed)) {
@@ -65,8 +88,18 @@ impl<'v> Draft<'v> {
     }
 
     fn add_patch(&mut self, patch: &FilePatch) -> Result<()> {
-        let [old_path, new_path] =
+        let [mut old_path, mut new_path] =
             [&patch.old_path, &patch.new_path].map(|path| path.as_deref().map(|path| self.view.relative(path)));
+        if let (Some(old), Some(new)) = (&old_path, &new_path)
+            && old != new
+            && !patch.is_rename
+        {
+            // As `patch` does, it edits the one that is there. git may have written other prefixes than `a/` and `b/`.
+            let unprefixed = new.split_once('/').map(|(_, path)| path).filter(|path| old.ends_with(path));
+            let meant = [old.as_str(), new].into_iter().chain(unprefixed).find(|path| self.root.join(path).is_file());
+            old_path = Some(meant.unwrap_or(old).to_owned());
+            new_path.clone_from(&old_path);
+        }
         let shown = old_path.clone().or(new_path.clone()).unwrap_or_default();
         let misfit = |reason: String| {
             Error::argument(
@@ -89,6 +122,7 @@ impl<'v> Draft<'v> {
             Some(path) => {
                 let file = self.file(path)?;
                 file.new = Some(new);
+                file.mode = file.mode.or(patch.is_executable.then_some(0o755));
                 file.origin = file.origin.take().or(old_path.filter(|old| old != path));
                 Ok(())
             }
@@ -180,10 +214,11 @@ impl<'v> Draft<'v> {
     }
 }
 
-fn patches_in(diff: &str) -> Result<Vec<FilePatch>> {
-    let patches = hunks::parse(diff)
-        .and_then(|patches| if patches.is_empty() { Err("it names no file".to_owned()) } else { Ok(patches) });
-    patches.map_err(|reason| {
+fn parsed(text: &str) -> Result<Diff> {
+    let diff = hunks::parse(text).and_then(|diff| {
+        if diff.files.is_empty() && !diff.has_more { Err("it names no file".to_owned()) } else { Ok(diff) }
+    });
+    diff.map_err(|reason| {
         Error::argument(
             format!("The diff cannot be used: {reason}."),
             "Give it as `git diff` prints it, with its `---`, `+++` and `@@` lines.",

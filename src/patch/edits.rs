@@ -167,7 +167,20 @@ fn indented_as(old: &str, code: &str) -> String {
     if code.trim_end().lines().last().is_some_and(|last| last.starts_with(&format!("{margin}}}"))) {
         return format!("{margin}{code}");
     }
-    code.split_inclusive('\n')
-        .map(|line| if line.trim().is_empty() { line.to_owned() } else { format!("{margin}{line}") })
-        .collect()
+    let (mut indented, mut open_string): (String, Option<&str>) = (String::new(), None);
+    for line in code.split_inclusive('\n') {
+        // What is inside a string is its value.
+        indented.extend([if open_string.is_some() || line.trim().is_empty() { "" } else { margin }, line]);
+        let plain = line.replace("\\\"", "").replace("'\"'", "");
+        let toggles = |mark: &&str| plain.matches(*mark).count() % 2 == 1;
+        open_string = match open_string {
+            Some(mark) => Some(mark).filter(|mark| !toggles(mark)),
+            None => ["\"\"\"", "'''", "`", "\""].into_iter().find(toggles).filter(|_| !is_comment(line)),
+        };
+    }
+    indented
+}
+
+fn is_comment(line: &str) -> bool {
+    ["#", "//", "/*", "*"].iter().any(|start| line.trim_start().starts_with(start))
 }

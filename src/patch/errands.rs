@@ -18,8 +18,6 @@ use crate::system;
 /// The hidden command that [`work`] stands behind.
 pub const COMMAND: &str = "errand-detached";
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
-/// A result that no one has come for is about other code by then.
-const RESULT_LIFETIME: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 pub enum Errand {
@@ -33,8 +31,13 @@ struct Order {
     errand: Errand,
 }
 
-/// The error is its problem and advice.
-type Ending = Result<Outcome, (String, String)>;
+#[derive(Serialize, Deserialize)]
+struct Ending {
+    /// The error is its problem and advice.
+    outcome: Result<Outcome, (String, String)>,
+    /// Of the project's files when it ended.
+    digest: String,
+}
 
 impl Errand {
     /// Starts it, unless an earlier call has, and waits. `None` if the deadline comes first.
@@ -45,12 +48,8 @@ impl Errand {
         shelf.prepare()?;
         fs::create_dir_all(&folder).map_err(Error::at(&folder))?;
         let result = folder.join("result.json");
-        let age = result
-            .metadata()
-            .and_then(|metadata| metadata.modified())
-            .ok()
-            .map(|time| time.elapsed().unwrap_or_default());
-        if age.is_some_and(|age| age > RESULT_LIFETIME) {
+        if read_json::<Ending>(&result)?.is_some_and(|ending| ending.digest != digest(&shelf.root)) {
+            // It is about other code by now.
             fs::remove_file(&result).map_err(Error::at(&result))?;
         }
         let is_running = || Ok::<_, Error>(system::lock_file(&folder.join("lock"))?.try_lock_shared().is_err());
@@ -71,7 +70,7 @@ impl Errand {
             )));
         };
         let _ = fs::remove_file(&result);
-        let mut outcome = ending.map_err(|(problem, advice)| Error::argument(problem, advice))?;
+        let mut outcome = ending.outcome.map_err(|(problem, advice)| Error::argument(problem, advice))?;
         outcome.remarks.extend(is_earlier.then(|| "This is the run that an earlier call started.".to_owned()));
         Ok(Some(outcome))
     }
@@ -110,6 +109,17 @@ pub fn work(settings: &Settings, folder: &Path) -> Result<()> {
             Outcome { verdict: Verdict::Checked, files: Vec::new(), runs, remarks: Vec::new() }
         }),
     };
-    let ending: Ending = outcome.map_err(|error| (error.to_string(), error.advice()));
-    write_json(&result, &ending)
+    let outcome = outcome.map_err(|error| (error.to_string(), error.advice()));
+    write_json(&result, &Ending { outcome, digest: digest(&root) })
+}
+
+/// Of the names, sizes and times of the files that are not ignored, of whatever kind.
+fn digest(root: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for entry in ignore::WalkBuilder::new(root).require_git(false).sort_by_file_path(Path::cmp).build().flatten() {
+        if let Some(metadata) = entry.metadata().ok().filter(fs::Metadata::is_file) {
+            hasher.update(format!("{:?} {} {:?}\n", entry.path(), metadata.len(), metadata.modified().ok()).as_bytes());
+        }
+    }
+    hasher.finalize().to_string()
 }

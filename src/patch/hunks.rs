@@ -9,7 +9,18 @@ pub struct FilePatch {
     pub old_path: Option<String>,
     /// `None` for a deleted file.
     pub new_path: Option<String>,
+    /// Without this, two names in the header are those of a file and its copy.
+    pub is_rename: bool,
+    /// A new file's.
+    pub is_executable: bool,
     hunks: Vec<Hunk>,
+}
+
+#[derive(Debug, Default)]
+pub struct Diff {
+    pub files: Vec<FilePatch>,
+    /// It also has changes that are not of text: to a binary file, a link or a mode.
+    pub has_more: bool,
 }
 
 /// Each pair is of the old side and the new.
@@ -21,27 +32,48 @@ struct Hunk {
     lacks_last_newline: [bool; 2],
 }
 
-/// The error says what the diff holds that cannot be applied.
-pub fn parse(text: &str) -> Result<Vec<FilePatch>, String> {
+/// The error says where it is malformed.
+pub fn parse(text: &str) -> Result<Diff, String> {
     let (mut patches, mut is_in_hunk): (Vec<FilePatch>, bool) = (Vec::new(), false);
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines().collect();
-    let mut index = 0;
+    let (mut index, mut has_more, mut is_link, mut named) = (0, false, false, None);
     while let Some(&line) = lines.get(index) {
         let following =
             |offset: usize, start: &str| lines.get(index + offset).and_then(|line| line.strip_prefix(start));
         let hunk = patches.last_mut().and_then(|patch| patch.hunks.last_mut()).filter(|_| is_in_hunk);
-        if let (Some(old), Some(new), Some(_)) = (following(0, "--- "), following(1, "+++ "), following(2, "@@")) {
-            let (old_path, new_path) = (path_in(old, "a/"), path_in(new, "b/"));
-            patches.pop_if(|renamed| renamed.hunks.is_empty() && renamed.old_path == old_path);
-            patches.push(FilePatch { old_path, new_path, hunks: Vec::new() });
+        let mode = line.strip_prefix("new file mode ").or(line.strip_prefix("deleted file mode "));
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            // Of a file that comes or goes, both names are the same.
+            named = names.get(names.len() / 2 + 1..).and_then(|name| path_in(name, "b/"));
+            (is_in_hunk, is_link) = (false, false);
+        } else if is_link || mode.is_some_and(|mode| !mode.starts_with("100")) {
+            (is_link, has_more) = (true, true);
+        } else if let Some(mode) = mode {
+            // An empty file has no more than this.
+            let (old_path, new_path) =
+                if line.starts_with("new") { (None, named.clone()) } else { (named.clone(), None) };
+            patches.push(FilePatch { old_path, new_path, is_executable: mode == "100755", ..FilePatch::default() });
+        } else if let (Some(old), Some(new), Some(_)) = (following(0, "--- "), following(1, "+++ "), following(2, "@@"))
+        {
+            let announced = patches.pop_if(|patch| patch.hunks.is_empty() && patch.is_announced_as(old, new));
+            patches.push(announced.unwrap_or(FilePatch {
+                old_path: path_in(old, "a/"),
+                new_path: path_in(new, "b/"),
+                ..FilePatch::default()
+            }));
             index += 1;
         } else if let (Some(old), Some(new)) = (following(0, "rename from "), following(1, "rename to ")) {
-            patches.push(FilePatch { old_path: path_in(old, ""), new_path: path_in(new, ""), hunks: Vec::new() });
+            patches.push(FilePatch {
+                old_path: path_in(old, ""),
+                new_path: path_in(new, ""),
+                is_rename: true,
+                ..FilePatch::default()
+            });
         } else if ["Binary files ", "GIT binary patch", "old mode ", "copy from "]
             .iter()
             .any(|start| line.starts_with(start))
         {
-            return Err("it changes a binary file or a mode, or copies a file".to_owned());
+            has_more = true;
         } else if line.starts_with("@@") {
             let patch = patches.last_mut().ok_or("a hunk stands before any `---` and `+++` lines")?;
             patch.hunks.push(Hunk { starts: ['-', '+'].map(|sign| start_in(line, sign)), ..Hunk::default() });
@@ -55,7 +87,7 @@ pub fn parse(text: &str) -> Result<Vec<FilePatch>, String> {
         }
         index += 1;
     }
-    Ok(patches)
+    Ok(Diff { files: patches, has_more })
 }
 
 fn start_in(header: &str, sign: char) -> Option<usize> {
@@ -109,6 +141,19 @@ impl Hunk {
 }
 
 impl FilePatch {
+    /// Whether the `---` and `+++` lines are of the file that git's own header has named.
+    fn is_announced_as(&self, old: &str, new: &str) -> bool {
+        let fits = |own: &Option<String>, written: &str| match (own, path_in(written, "")) {
+            (Some(own), Some(written)) => written.ends_with(own.as_str()),
+            (own, written) => own.is_none() && written.is_none(),
+        };
+        fits(&self.old_path, old) && fits(&self.new_path, new)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.old_path.iter().chain(&self.new_path)
+    }
+
     pub fn reversed(&self) -> FilePatch {
         let flipped = |(mark, line): &(char, String)| match mark {
             '+' => ('-', line.clone()),
@@ -124,6 +169,7 @@ impl FilePatch {
             old_path: self.new_path.clone(),
             new_path: self.old_path.clone(),
             hunks: self.hunks.iter().map(hunk).collect(),
+            ..*self
         }
     }
 
@@ -166,7 +212,7 @@ mod tests {
             "--- a/a\n+++ b/a\n@@ -1,3 +1,3 @@\n a\n-b\n+c\n d\n\\ No newline\n@@ -0,0 +9 @@\n+é\nrename from a\nrename to b\n",
         ];
         crate::fuzz::texts("hunks", &seeds, |text| {
-            for patch in super::parse(text).unwrap_or_default() {
+            for patch in super::parse(text).unwrap_or_default().files {
                 if let Ok(new) = patch.applied_to("a\nb\nd") {
                     assert!(new.lines().count() + patch.expected_lines() <= 3 + patch.reversed().expected_lines());
                 }
@@ -181,7 +227,7 @@ mod tests {
             texts.iter().flat_map(|old| texts.iter().map(move |new| (old, new))).filter(|(old, new)| old != new)
         {
             let diff = format!("--- a/f\n+++ b/f\n{}", crate::source::line_diff(old, new).unified_diff());
-            let patch = super::parse(&diff).unwrap().remove(0);
+            let patch = super::parse(&diff).unwrap().files.remove(0);
             assert_eq!(patch.applied_to(old).as_deref(), Ok(*new), "{diff}");
             assert_eq!(patch.reversed().applied_to(new).as_deref(), Ok(*old), "{diff}");
         }

@@ -34,6 +34,15 @@ worded! {
     }
 }
 
+impl Frame {
+    /// Whether it is a part of a runtime's reflection.
+    pub fn only_passes_on(&self) -> bool {
+        let is_machinery =
+            |name: &String| name.eq_ignore_ascii_case("reflect") || ["Reflection", "invoke"].contains(&name.as_str());
+        self.names.split_last().is_some_and(|(_, owners)| owners.iter().any(is_machinery))
+    }
+}
+
 /// The error says why the text is no recording.
 pub fn read(text: &str) -> Result<Recording, String> {
     if !looks_like_json(text) {

@@ -5,13 +5,14 @@ use std::ops::RangeInclusive;
 
 use serde::Serialize;
 
+use super::FileChange;
+use super::guards::GuardChanges;
 use super::reach::Reach;
 use super::version::Version;
-use crate::engine::View;
+use crate::engine::{View, is_route_parameter};
 use crate::error::Result;
-use crate::flow::Check;
 use crate::model::footprint::{Footprint, Standing};
-use crate::model::index::{EntryPoint, UnitId};
+use crate::model::index::EntryPoint;
 use crate::understand::subject::title_of;
 
 #[derive(Serialize)]
@@ -19,17 +20,17 @@ pub struct FlowChange {
     pub title: String,
     pub handler: String,
     pub presence: Presence,
-    /// A lost guard has its place in the old version.
-    pub guards_lost: Vec<Check>,
-    pub guards_gained: Vec<Check>,
+    /// Its title before, if it has moved.
+    pub old_title: Option<String>,
+    #[serde(flatten)]
+    pub guards: GuardChanges,
     pub effects_lost: Vec<String>,
     pub effects_gained: Vec<String>,
     /// In the new version.
     pub gaps: u32,
+    /// In each version that has it.
     #[serde(skip)]
-    pub route: Option<String>,
-    #[serde(skip)]
-    pub handlers: Vec<UnitId>,
+    pub entries: Vec<EntryPoint>,
     /// The lines of the old version that this flow no longer runs.
     #[serde(skip)]
     pub dropped: Vec<(String, RangeInclusive<u32>)>,
@@ -39,13 +40,18 @@ pub struct FlowChange {
 #[serde(rename_all = "snake_case")]
 pub enum Presence {
     Kept,
+    /// The same handler has another route or trigger.
+    Moved,
     Added,
     Removed,
 }
 
 type Flow<'v> = (&'v EntryPoint, &'v Footprint);
 
-pub fn changes(view: &View, versions: [&Version; 2], reach: &Reach) -> Result<Vec<FlowChange>> {
+pub fn changes(view: &View, versions: [&Version; 2], files: &[FileChange], reach: &Reach) -> Result<Vec<FlowChange>> {
+    let is_changed = |path: &str| {
+        files.iter().any(|file| file.path == path) || reach.uses_of_values.iter().any(|(file, ..)| file == path)
+    };
     let mut changes = Vec::new();
     for pair in pairs(versions) {
         let runs_change = pair
@@ -53,43 +59,66 @@ pub fn changes(view: &View, versions: [&Version; 2], reach: &Reach) -> Result<Ve
             .flatten()
             .flat_map(|(_, footprint)| &footprint.reached)
             .any(|reached| reach.affected.contains(&reached.unit));
-        let is_untouched = matches!(pair, [Some((_, old)), Some((_, new))] if old == new && old.guards.is_empty());
+        let is_untouched = match pair {
+            [Some(old), Some(new)] => old == new && !old.1.guards.iter().any(|guard| is_changed(&guard.what.file)),
+            _ => false,
+        };
         if runs_change || !is_untouched {
-            changes.extend(FlowChange::between(view, versions, pair)?.filter(|change| runs_change || change.differs()));
+            changes.extend(
+                FlowChange::between(view, versions, pair, reach)?.filter(|change| runs_change || change.differs()),
+            );
         }
     }
     changes.sort_by_key(|change| (!change.has_lost_guard(), !change.differs()));
     Ok(changes)
 }
 
-/// Each entry point in both versions. One with a new handler is the same, and one with a new route is not.
+/// Each entry point in both versions. It keeps its identity through a new handler or a new route, but not both.
 fn pairs<'v>([old, new]: [&'v Version; 2]) -> Vec<[Option<Flow<'v>>; 2]> {
+    let likenesses: [fn(&EntryPoint, &EntryPoint) -> bool; 3] = [
+        |a, b| a.unit == b.unit && has_same_route(a, b),
+        |a, b| a.application == b.application && has_same_route(a, b),
+        |a, b| (a.unit, a.kind) == (b.unit, b.kind),
+    ];
     let mut pairs: Vec<[Option<Flow>; 2]> = old.flows().map(|flow| [Some(flow), None]).collect();
     let mut left: Vec<Flow> = new.flows().collect();
-    for needs_handler in [true, false] {
+    for is_same in likenesses {
         for pair in pairs.iter_mut().filter(|pair| pair[1].is_none()) {
             let Some((entry, _)) = pair[0] else { continue };
-            let is_same = |(other, _): &Flow| {
-                (other.kind, &other.method, &other.path, &other.trigger)
-                    == (entry.kind, &entry.method, &entry.path, &entry.trigger)
-                    && if needs_handler { other.unit == entry.unit } else { other.application == entry.application }
-            };
-            pair[1] = left.iter().position(is_same).map(|place| left.remove(place));
+            pair[1] = left.iter().position(|(other, _)| is_same(entry, other)).map(|place| left.remove(place));
         }
     }
     pairs.extend(left.into_iter().map(|flow| [None, Some(flow)]));
     pairs
 }
 
+/// What a path's parameters are called is nothing to a caller.
+fn has_same_route(a: &EntryPoint, b: &EntryPoint) -> bool {
+    fn segments(entry: &EntryPoint) -> impl Iterator<Item = Option<&str>> {
+        entry
+            .path
+            .as_deref()
+            .unwrap_or_default()
+            .split('/')
+            .map(|segment| (!is_route_parameter(segment)).then_some(segment))
+    }
+    (a.kind, &a.method, &a.trigger) == (b.kind, &b.method, &b.trigger) && segments(a).eq(segments(b))
+}
+
 impl FlowChange {
-    fn between(view: &View, versions: [&Version; 2], pair: [Option<Flow>; 2]) -> Result<Option<FlowChange>> {
+    fn between(
+        view: &View,
+        versions: [&Version; 2],
+        pair: [Option<Flow>; 2],
+        reach: &Reach,
+    ) -> Result<Option<FlowChange>> {
         let empty = Footprint::default();
         let [old, new] = pair.map(|flow| flow.map_or(&empty, |(_, footprint)| footprint));
         let side = usize::from(pair[1].is_some());
         let Some((entry, _)) = pair[side] else { return Ok(None) };
-        let (old_checks, new_checks) = (versions[0].checks(view, old)?, versions[1].checks(view, new)?);
         let (old_effects, new_effects) = (effects(old), effects(new));
-        let guards_lost = without(&old_checks, &new_checks);
+        let guards = GuardChanges::between(view, versions, [old, new], reach)?;
+        let moved_from = pair[0].map(|(before, _)| before).filter(|before| !has_same_route(before, entry));
 
         let names = |side: usize, footprint: &Footprint| -> BTreeSet<&str> {
             footprint
@@ -104,54 +133,48 @@ impl FlowChange {
         let units = units.filter(|(_, unit)| !still_run.contains(&*unit.qualified_name));
         let mut dropped: Vec<_> =
             units.map(|(path, unit)| (path.to_owned(), unit.start_line..=unit.end_line)).collect();
-        dropped.extend(guards_lost.iter().map(|guard| (guard.file.clone(), guard.start_line..=guard.end_line)));
+        let weakened = guards.guards_lost.iter().chain(guards.guards_altered.iter().map(|altered| &altered.guard));
+        dropped.extend(weakened.map(|guard| (guard.file.clone(), guard.start_line..=guard.end_line)));
         Ok(Some(FlowChange {
             title: title_of(entry),
             handler: versions[side].unit(entry.unit).map(|(_, unit)| unit.qualified_name.clone()).unwrap_or_default(),
             presence: match pair {
                 [None, _] => Presence::Added,
                 [_, None] => Presence::Removed,
+                _ if moved_from.is_some() => Presence::Moved,
                 _ => Presence::Kept,
             },
-            guards_gained: without(&new_checks, &old_checks),
-            guards_lost,
+            old_title: moved_from.map(title_of),
+            guards,
             effects_lost: old_effects.difference(&new_effects).cloned().collect(),
             effects_gained: new_effects.difference(&old_effects).cloned().collect(),
             gaps: new.gaps,
-            route: entry.path.clone(),
-            handlers: pair.iter().flatten().map(|(entry, _)| entry.unit).collect(),
+            entries: pair.iter().flatten().map(|&(entry, _)| entry.clone()).collect(),
             dropped,
         }))
     }
 
     pub fn differs(&self) -> bool {
-        let are_guards_same = self.guards_lost.is_empty() && self.guards_gained.is_empty();
-        self.presence != Presence::Kept || !are_guards_same || self.has_other_effects()
+        self.presence != Presence::Kept || !self.guards.is_empty() || self.has_other_effects()
     }
 
     /// An entry point that is gone has lost nothing that protected it.
     pub fn has_lost_guard(&self) -> bool {
-        self.presence == Presence::Kept && !self.guards_lost.is_empty()
+        self.presence != Presence::Removed && !self.guards.guards_lost.is_empty()
+    }
+
+    pub fn has_altered_guard(&self) -> bool {
+        !self.guards.guards_altered.is_empty()
     }
 
     pub fn changes_as(&self, other: &FlowChange) -> bool {
-        (self.presence, &self.guards_lost, &self.guards_gained)
-            == (other.presence, &other.guards_lost, &other.guards_gained)
+        (self.presence, &self.old_title, &self.guards) == (other.presence, &other.old_title, &other.guards)
             && (&self.effects_lost, &self.effects_gained) == (&other.effects_lost, &other.effects_gained)
     }
 
     pub fn has_other_effects(&self) -> bool {
         !self.effects_lost.is_empty() || !self.effects_gained.is_empty()
     }
-}
-
-/// A guard is the same wherever it stands and however it is spaced, so one that is changed is lost and gained.
-fn without(checks: &[Check], others: &[Check]) -> Vec<Check> {
-    let key = |check: &Check| (check.kind, check.parts.concat().replace(' ', ""));
-    let mut others: Vec<_> = others.iter().map(key).collect();
-    let mut take =
-        |check: &Check| others.iter().position(|other| *other == key(check)).map(|place| others.swap_remove(place));
-    checks.iter().filter(|check| take(check).is_none()).cloned().collect()
 }
 
 fn effects(footprint: &Footprint) -> BTreeSet<String> {

@@ -2,6 +2,7 @@
 
 mod faults;
 mod flows;
+mod guards;
 mod reach;
 mod rules;
 mod since;
@@ -13,7 +14,7 @@ use serde::Serialize;
 
 pub use flows::{FlowChange, Presence};
 pub use rules::TouchedRule;
-pub use since::changes_since;
+pub use since::{Changes, changes_since};
 
 use crate::checks::Selection;
 use crate::engine::View;
@@ -48,13 +49,13 @@ pub struct Review {
 pub fn review(view: &View, changes: &[FileChange]) -> Result<Review> {
     let [old, new] = Version::both(view, changes)?;
     let reach = Reach::of([&old, &new], changes);
-    let entry_points = flows::changes(view, [&old, &new], &reach)?;
+    let entry_points = flows::changes(view, [&old, &new], changes, &reach)?;
     let (rules, unanalysed) = rules::touched(view, &old, changes, &entry_points, &reach)?;
     let selection = Selection {
         tests: reach.tests(view, &new, changes, &entry_points)?,
         changed_files: changes.iter().filter(|change| change.new.is_some()).map(|change| change.path.clone()).collect(),
     };
-    Ok(Review { faults: faults::brought_in(&old, &new), entry_points, rules, unanalysed, selection })
+    Ok(Review { faults: faults::brought_in(&old, &new, changes), entry_points, rules, unanalysed, selection })
 }
 
 impl FileChange {

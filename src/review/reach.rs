@@ -9,6 +9,7 @@ use super::{FileChange, FlowChange};
 use crate::checks::Test;
 use crate::engine::{View, is_route_parameter};
 use crate::error::Result;
+use crate::flow::squeezed;
 use crate::model::index::{EdgeKind, FileIndex, FileLabel, Unit, UnitId, UnitKind};
 
 /// A shorter part of a route, such as `/a`, is in too many tests by chance.
@@ -34,7 +35,14 @@ impl Reach {
                     .iter()
                     .find(|rows| rows.path == change.path)
                     .map_or(&[][..], |rows| &rows.units);
-                changed.extend(lines.iter().filter_map(|&line| innermost(units, line)).map(|unit| unit.id));
+                for (line, unit) in lines.iter().filter_map(|&line| Some((line, innermost(units, line)?))) {
+                    changed.push(unit.id);
+                    // A type's annotations and bases bear on all its members.
+                    let members =
+                        units.iter().filter(|member| member.parent == Some(unit.id) && member.kind.is_callable());
+                    changed
+                        .extend(members.filter(|_| unit.kind.is_type() && line <= unit.line).map(|member| member.id));
+                }
             }
         }
         let (mut callers, mut users): (FxHashMap<_, Vec<_>>, FxHashMap<_, Vec<_>>) = Default::default();
@@ -49,22 +57,36 @@ impl Reach {
                 }
             }
         }
-        let (mut affected, mut uses_of_values) = (FxHashSet::default(), Vec::new());
-        while let Some(id) = changed.pop() {
-            let unit = versions.iter().find_map(|version| version.unit(id)).filter(|_| affected.insert(id));
+        let mut affected: FxHashSet<UnitId> = changed.iter().copied().collect();
+        let mut revalued: Vec<UnitId> =
+            affected.iter().copied().filter(|&id| has_other_value(versions, changes, id)).collect();
+        let (mut followed, mut uses_of_values) = (FxHashSet::default(), Vec::new());
+        while let Some(id) = revalued.pop() {
+            let unit = versions.iter().find_map(|version| version.unit(id)).filter(|_| followed.insert(id));
             let Some((_, value)) = unit.filter(|(_, unit)| unit.kind.is_value()) else { continue };
             for &(side, rows, edge) in users.get(&id).into_iter().flatten() {
-                changed.push(edge.from);
+                revalued.push(edge.from);
                 uses_of_values.extend((side == 0).then(|| (rows.path.clone(), edge.line, value.name.clone())));
+                // A type uses a value in its annotations.
+                let members =
+                    rows.units.iter().filter(|unit| unit.parent == Some(edge.from) && unit.kind.is_callable());
+                affected.extend(members.map(|member| member.id).chain([edge.from]));
             }
         }
+        let users_of_changed = changed.iter().filter(|&&id| {
+            versions.iter().any(|version| version.unit(id).is_some_and(|(_, unit)| unit.kind.is_value()))
+        });
+        affected.extend(users_of_changed.filter_map(|id| users.get(id)).flatten().map(|(.., edge)| edge.from));
         Reach { affected, uses_of_values, callers }
     }
 
     /// Tests that go through HTTP call nothing, so the files that name a changed flow's route count whole.
     pub fn tests(&self, view: &View, new: &Version, changes: &[FileChange], flows: &[FlowChange]) -> Result<Vec<Test>> {
-        let routes: BTreeSet<String> =
-            flows.iter().filter_map(|flow| longest_literal(flow.route.as_deref()?)).collect();
+        let routes: BTreeSet<String> = flows
+            .iter()
+            .flat_map(|flow| &flow.entries)
+            .filter_map(|entry| longest_literal(entry.path.as_deref()?))
+            .collect();
         let (mut reached, mut level) = (self.affected.clone(), Vec::from_iter(self.affected.iter().copied()));
         while let Some(unit) = level.pop() {
             level.extend(self.callers.get(&unit).into_iter().flatten().filter(|&&caller| reached.insert(caller)));
@@ -100,6 +122,17 @@ impl Reach {
         }
         Ok(tests)
     }
+}
+
+/// Whether what stands after the `=` of a field or constant differs.
+fn has_other_value(versions: [&Version; 2], changes: &[FileChange], id: UnitId) -> bool {
+    let value = |side: usize| {
+        let (path, unit) = versions[side].unit(id).filter(|(_, unit)| unit.kind.is_value())?;
+        let text = changes.iter().find(|change| change.path == path)?.texts()[side];
+        let lines = (1..).zip(text.lines()).filter(|(number, _)| (unit.line..=unit.end_line).contains(number));
+        Some(squeezed(lines.map(|(_, line)| line).collect::<String>().split_once('=')?.1))
+    };
+    value(0).is_some() && value(0) != value(1)
 }
 
 fn innermost(units: &[Unit], line: u32) -> Option<&Unit> {

@@ -61,12 +61,12 @@ pub fn touched(
                 let how =
                     if removed.get(&*evidence.file).is_some_and(|lines| lines.range(first..=last).next().is_some()) {
                         "its line is changed or removed".to_owned()
-                    } else if flow.is_some_and(is_dropped) {
-                        "its check or function is no longer in the flow as it was".to_owned()
                     } else if let Some((.., value)) =
                         reach.uses_of_values.iter().find(|(file, line, _)| is_at(file, *line))
                     {
                         format!("it uses {value}, which changes")
+                    } else if flow.is_some_and(is_dropped) {
+                        "its check or function is no longer in the flow as it was".to_owned()
                     } else {
                         continue;
                     };
@@ -95,8 +95,8 @@ pub fn touched(
 fn is_about(attached: &Attached, flow: &FlowChange) -> bool {
     let subject = &attached.stored.analysis.subject;
     match attached.target.as_ref().and_then(|target| target.entry.as_ref()) {
-        Some(entry) => flow.handlers.contains(&entry.unit) && flow.title.ends_with(&route_of(entry)),
-        None => subject.handler == flow.handler && flow.title.ends_with(&subject.route),
+        Some(entry) => flow.entries.iter().any(|own| (own.unit, route_of(own)) == (entry.unit, route_of(entry))),
+        None => subject.handler == flow.handler && flow.entries.iter().any(|own| route_of(own) == subject.route),
     }
 }
 

@@ -5,31 +5,33 @@ use std::collections::BTreeMap;
 use super::FileChange;
 use crate::engine::View;
 use crate::error::Result;
-use crate::source::{self, diff};
+use crate::model::Dialect;
+use crate::source::{self, git::Baseline};
 
-/// How the indexed files differ from the commit at which `base` and `HEAD` parted.
-pub fn changes_since(view: &View, base: &str) -> Result<Vec<FileChange>> {
-    let tree = diff::working_tree(view.folder()?, base)?;
-    let text_of = |path: &str| -> Result<Option<String>> {
-        let is_indexed = view.snapshot.catalog.file(path).is_some_and(|file| file.content.is_some());
-        Ok(if is_indexed { view.snapshot.texts(&[path])?.pop() } else { None })
-    };
-    let mut old_texts: BTreeMap<String, Option<String>> = tree.untracked.into_iter().map(|path| (path, None)).collect();
-    for diff in tree.diffs {
-        let mut lines = Vec::new();
-        if let Some(path) = &diff.new_path {
-            let Some(text) = text_of(path)? else { continue };
-            lines.extend(text.lines().map(str::to_owned));
-            old_texts.entry(path.clone()).or_default();
+#[derive(Default)]
+pub struct Changes {
+    pub files: Vec<FileChange>,
+    /// Code files that git tracks and that may have changed, but that are not indexed.
+    pub unread: Vec<String>,
+}
+
+/// How the folder differs from the commit at which `base` and `HEAD` parted.
+pub fn changes_since(view: &View, base: &str) -> Result<Changes> {
+    let (root, mut changes) = (view.folder()?, Changes::default());
+    let baseline = Baseline::new(root, base)?;
+    let is_indexed = |path: &str| view.snapshot.catalog.file(path).is_some_and(|file| file.content.is_some());
+    let untracked = baseline.untracked()?.into_iter().filter(|path| is_indexed(path));
+    let mut old_contents: BTreeMap<String, Option<Vec<u8>>> = untracked.map(|path| (path, None)).collect();
+    old_contents.extend(baseline.old_contents(source::may_be_read)?);
+    for (path, bytes) in old_contents {
+        let dialect = Dialect::of_path(&path);
+        if !is_indexed(&path) && root.join(&path).exists() {
+            changes.unread.extend(dialect.and_then(Dialect::family).map(|_| path));
+            continue;
         }
-        if let Some(path) = diff.old_path.clone().filter(|path| source::may_be_read(path)) {
-            old_texts.insert(path, Some(source::masked(diff.old_text(&lines)) + "\n"));
-        }
-    }
-    let mut changes = Vec::new();
-    for (path, old) in old_texts {
-        let new = text_of(&path)?;
-        changes.extend((old != new).then_some(FileChange { path, old, new }));
+        let old = bytes.and_then(|bytes| source::decode(bytes, dialect)).map(source::masked);
+        let new = if is_indexed(&path) { view.snapshot.texts(&[&path])?.pop() } else { None };
+        changes.files.extend((old != new).then_some(FileChange { path, old, new }));
     }
     Ok(changes)
 }

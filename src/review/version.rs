@@ -9,15 +9,16 @@ use super::FileChange;
 use crate::engine::View;
 use crate::error::{Error, Result, catching_panic};
 use crate::flow::{self, Check};
-use crate::link::Fault;
+use crate::link::{Fault, ImportState};
 use crate::model::footprint::Footprint;
-use crate::model::index::{EntryPoint, Index, Unit, UnitId};
+use crate::model::index::{Edge, EntryPoint, Index, Unit, UnitId};
 use crate::model::{Dialect, Name, ProjectFile};
 use crate::{graph, lang, source};
 
 pub struct Version {
     pub index: Index,
     pub faults: Vec<Fault>,
+    pub imports: Vec<ImportState>,
     /// Of the entry points outside tests, by their places in the index.
     footprints: Vec<(usize, Footprint)>,
     /// The place of each unit's file, and its own there.
@@ -47,8 +48,10 @@ impl Version {
     }
 
     fn link(files: &[ProjectFile], texts: FxHashMap<String, String>, removed: &FxHashSet<Name>) -> Version {
-        let (workspace, mut faults) = (source::manifests::workspace(files), Vec::new());
-        let (index, _) = graph::build_and(files, &workspace, &|| {}, &mut |links| faults = links.faults(removed));
+        let (workspace, mut faults, mut imports) = (source::manifests::workspace(files), Vec::new(), Vec::new());
+        let (index, _) = graph::build_and(files, &workspace, &|| {}, &mut |links| {
+            (faults, imports) = (links.faults(removed), links.import_states())
+        });
         let footprints = flow::footprints(&index).into_iter().enumerate();
         let footprints = footprints.filter_map(|(place, footprint)| Some((place, footprint?)));
         let footprints = footprints.filter(|(place, _)| !index.entry_points[*place].is_test).collect();
@@ -56,7 +59,7 @@ impl Version {
         for (file, rows) in index.files.iter().enumerate() {
             places.extend(rows.units.iter().enumerate().map(|(place, unit)| (unit.id, (file, place))));
         }
-        Version { index, faults, footprints, places, texts }
+        Version { index, faults, imports, footprints, places, texts }
     }
 
     pub fn flows(&self) -> impl Iterator<Item = (&EntryPoint, &Footprint)> {
@@ -67,6 +70,12 @@ impl Version {
     pub fn unit(&self, id: UnitId) -> Option<(&str, &Unit)> {
         let &(file, place) = self.places.get(&id)?;
         Some((&self.index.files[file].path, &self.index.files[file].units[place]))
+    }
+
+    /// The edges along which something runs, from one unit.
+    pub fn calls_of(&self, id: UnitId) -> impl Iterator<Item = &Edge> {
+        let edges = self.places.get(&id).into_iter().flat_map(|&(file, _)| &self.index.files[file].edges);
+        edges.filter(move |edge| edge.from == id && edge.kind.runs())
     }
 
     pub fn text(&self, view: &View, path: &str) -> Result<String> {

@@ -1,9 +1,4 @@
-//! Unified diffs: those that an agent gives, and the working tree's.
-
-use std::path::Path;
-use std::process::{Command, Stdio};
-
-use crate::error::{Error, Result};
+//! Unified diffs: which lines they take out and put in.
 
 #[derive(Debug, Default)]
 pub struct FileDiff {
@@ -15,11 +10,6 @@ pub struct FileDiff {
     pub removed: Vec<(u32, String)>,
     /// Each with its number in the new file.
     pub added: Vec<(u32, String)>,
-}
-
-pub struct WorkingTree {
-    pub diffs: Vec<FileDiff>,
-    pub untracked: Vec<String>,
 }
 
 impl FileDiff {
@@ -109,40 +99,6 @@ fn unescaped(quoted: &str) -> String {
     }
     bytes.extend(rest.bytes());
     String::from_utf8_lossy(&bytes).into_owned()
-}
-
-/// How the folder differs from the commit at which `base` and `HEAD` parted.
-pub fn working_tree(root: &Path, base: &str) -> Result<WorkingTree> {
-    // A repository's own settings can name programs for git to run, and we run none of a project's.
-    let mut settings = vec!["core.fsmonitor=false".to_owned()];
-    let filters = git(root, &[], &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
-    for filter in filters.split('\0').filter_map(|key| Some(key.rsplit_once('.')?.0)) {
-        settings.extend(["clean=", "process=", "required=false"].map(|setting| format!("{filter}.{setting}")));
-    }
-    let untracked = git(root, &settings, &["ls-files", "-z", "--others", "--exclude-standard"])?;
-    let commit = git(root, &settings, &["merge-base", "--end-of-options", base, "HEAD"])?;
-    // Unlike `git diff`, this neither rewrites git's index nor runs a diff driver.
-    let options = ["diff-index", "-p", "-U0", "-M", "--relative", "--ignore-submodules", "--ignore-cr-at-eol"];
-    let patch = git(root, &settings, &[&options[..], &[commit.trim(), "--"]].concat())?;
-    Ok(WorkingTree { diffs: parse(&patch), untracked: untracked.split_terminator('\0').map(str::to_owned).collect() })
-}
-
-fn git(root: &Path, settings: &[String], arguments: &[&str]) -> Result<String> {
-    let mut command = Command::new("git");
-    command.current_dir(root).stdin(Stdio::null()).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_LAZY_FETCH", "1");
-    command.env("GIT_CONFIG_COUNT", settings.len().to_string());
-    for (index, (key, value)) in settings.iter().filter_map(|setting| setting.rsplit_once('=')).enumerate() {
-        command.env(format!("GIT_CONFIG_KEY_{index}"), key).env(format!("GIT_CONFIG_VALUE_{index}"), value);
-    }
-    let cause = match command.args(arguments).output() {
-        Ok(output) if output.status.success() => return Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("no common commit").to_owned(),
-        Err(error) => format!("it could not be run: {error}"),
-    };
-    Err(Error::argument(
-        format!("git cannot tell what has changed in {}: {cause}", root.display()),
-        "Give a `target`, a `base` that git knows, or the text of a `diff`.",
-    ))
 }
 
 #[cfg(test)]

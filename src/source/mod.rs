@@ -3,6 +3,7 @@
 mod choices;
 mod decode;
 pub mod diff;
+pub mod git;
 mod ignores;
 mod keys;
 pub mod manifests;

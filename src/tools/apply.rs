@@ -84,7 +84,7 @@ impl Tool for RunChecks {
             (None | Some(AFFECTED), Some(id)) => Some(shelf.selection_of_applied(id.trim())?),
             (Some(AFFECTED), None) => {
                 let view = call.open()?;
-                Some(review(&view, &changes_since(&view, "HEAD")?)?.selection)
+                Some(review(&view, &changes_since(&view, "HEAD")?.files)?.selection)
             }
             _ => None,
         };
@@ -94,7 +94,7 @@ impl Tool for RunChecks {
 
 /// The view is let go of, so that no snapshot stays open while tests run.
 fn folder_and_deadline(call: &Call) -> Result<(PathBuf, Option<Instant>)> {
-    let view = call.open_to_write()?;
+    let view = call.open_to_edit()?;
     Ok((view.folder()?.to_owned(), view.deadline))
 }
 

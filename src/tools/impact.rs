@@ -16,6 +16,7 @@ use crate::model::footprint::{Standing, entity_uses};
 use crate::model::index::EdgeKind;
 use crate::model::summary::Operation;
 use crate::source::diff;
+use crate::source::git::Baseline;
 use crate::understand::report::Report;
 use crate::understand::subject::title_of;
 
@@ -57,12 +58,13 @@ impl Tool for GetImpact {
             }
             (None, None) => {
                 let base = self.base.as_deref().unwrap_or("HEAD");
-                let tree = diff::working_tree(view.folder()?, base)?;
-                if tree.diffs.is_empty() && tree.untracked.is_empty() {
+                let baseline = Baseline::new(view.folder()?, base)?;
+                let (diffs, untracked) = (baseline.diffs()?, baseline.untracked()?);
+                if diffs.is_empty() && untracked.is_empty() {
                     let head = format!("No line differs from {base}. Give a `target`, or an earlier `base`.");
                     return Ok(Reply::from(&view, head, json!({ "changed": [], "entry_points": [] })));
                 }
-                let change = view.change_of_diffs(tree.diffs, &tree.untracked)?;
+                let change = view.change_of_diffs(diffs, &untracked)?;
                 of_change(&view, &format!("The change since {base}"), &change, true)?
             }
         };

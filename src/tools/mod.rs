@@ -19,6 +19,8 @@ mod status;
 mod symbol;
 mod trace;
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -30,6 +32,7 @@ pub use review::review_reply;
 
 use crate::engine::{Caller, Engine, View};
 use crate::error::{Error, Result, catching_panic};
+use crate::source;
 use reply::Reply;
 
 pub type Arguments = Map<String, Value>;
@@ -188,6 +191,19 @@ impl Definition {
 impl Call<'_> {
     fn open(&self) -> Result<View<'_>> {
         self.engine.open(self.caller, self.project)
+    }
+
+    /// An agent may read any folder that it names, but change only those that the user named.
+    fn open_to_edit(&self) -> Result<View<'_>> {
+        let view = self.open_to_write()?;
+        let (root, current) = (view.folder()?, [PathBuf::from(".")]);
+        let served = if self.caller.projects.is_empty() { &current[..] } else { &self.caller.projects };
+        let is_served = |given: &PathBuf| source::project_root(given).is_ok_and(|own| own.as_deref() == Some(root));
+        if self.caller.is_agent && !served.iter().any(is_served) {
+            let problem = format!("{} is not a folder that this server was started for.", root.display());
+            return Err(Error::forbidden(problem, "Only those can be changed. The user can add it with --project."));
+        }
+        Ok(view)
     }
 
     fn open_to_write(&self) -> Result<View<'_>> {

@@ -28,7 +28,7 @@ impl Tool for ProposePatch {
         if self.edits.is_empty() == self.diff.is_none() {
             return Err(Error::argument("Give either `edits` or a `diff`.", ""));
         }
-        let (view, settings) = (call.open_to_write()?, &call.engine.settings);
+        let (view, settings) = (call.open_to_edit()?, &call.engine.settings);
         let mut draft = Draft::new(&view, settings)?;
         match &self.diff {
             Some(diff) => draft.add_diff(diff)?,

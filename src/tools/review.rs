@@ -13,8 +13,12 @@ pub fn review_reply(view: &View, title: &str, review: &Review) -> Reply {
     let Review { faults, entry_points, rules, selection, .. } = review;
     let sure_faults = faults.iter().filter(|fault| fault.is_sure).count();
     let losing = entry_points.iter().filter(|flow| flow.has_lost_guard()).count();
+    let altering = match entry_points.iter().filter(|flow| flow.has_altered_guard()).count() {
+        0 => String::new(),
+        flows => format!(", {flows} with an altered guard"),
+    };
     let head = format!(
-        "{title}: {}, {}, {} losing a guard, {} touched.",
+        "{title}: {}, {}, {} losing a guard{altering}, {} touched.",
         count(sure_faults, "error"),
         count(faults.len() - sure_faults, "doubtful call"),
         count(losing, "entry point"),
@@ -29,10 +33,7 @@ pub fn review_reply(view: &View, title: &str, review: &Review) -> Reply {
     reply.section("Guards and effects", flow_lines(&differing, &mut places));
     reply.section("Rules touched", rules.iter().map(|rule| rule_line(rule, &mut places)));
     let titles: Vec<String> = others.iter().map(|flow| flow.title.clone()).collect();
-    reply.section(
-        "Running changed code, with the same guards and effects",
-        (!titles.is_empty()).then(|| first_few(&titles, MAX_NAMED)),
-    );
+    reply.section("Also running changed code", (!titles.is_empty()).then(|| first_few(&titles, MAX_NAMED)));
     let files = selection.tests.chunk_by(|a, b| a.file == b.file).map(|tests| {
         let names: Vec<String> = tests.iter().filter_map(|test| test.name.clone()).collect();
         format!("{}: {}", tests[0].file, if names.is_empty() { "all".to_owned() } else { first_few(&names, MAX_NAMED) })
@@ -75,16 +76,23 @@ fn flow_lines(flows: &[&FlowChange], places: &mut Places) -> Vec<String> {
         let (flow, titles) =
             (group[0], Vec::from_iter(group.iter().map(|flow| format!("{} ({})", flow.title, flow.handler))));
         let presence = match flow.presence {
-            Presence::Kept => "",
-            Presence::Added => "NEW ",
-            Presence::Removed => "REMOVED ",
+            Presence::Kept => String::new(),
+            Presence::Moved => format!("MOVED from {} to ", flow.old_title.as_deref().unwrap_or_default()),
+            Presence::Added => "NEW ".to_owned(),
+            Presence::Removed => "REMOVED ".to_owned(),
         };
         lines.push(format!("{presence}{}", first_few(&titles, MAX_NAMED)));
         let mut guard = |verb: &str, check: &Check| {
             format!("  {verb} guard: {}  {}", check.text, places.at(&check.file, &[check.start_line]))
         };
-        lines.extend(flow.guards_lost.iter().map(|check| guard("loses", check)));
-        lines.extend(flow.guards_gained.iter().map(|check| guard("gains", check)));
+        lines.extend(flow.guards.guards_lost.iter().map(|check| guard("loses", check)));
+        lines.extend(flow.guards.guards_gained.iter().map(|check| guard("gains", check)));
+        lines.extend(
+            flow.guards
+                .guards_altered
+                .iter()
+                .map(|altered| format!("{}: {}", guard("alters", &altered.guard), altered.how)),
+        );
         lines.extend(flow.effects_lost.iter().map(|effect| format!("  loses effect: {effect}")));
         lines.extend(flow.effects_gained.iter().map(|effect| format!("  gains effect: {effect}")));
     }

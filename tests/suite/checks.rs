@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use crate::patches::propose;
 use crate::protocol::Client;
 use crate::provider::wait_until;
-use crate::support::{Home, Project, assert_has, assert_lacks, failed, new_folder};
+use crate::support::{Home, Project, assert_has, assert_lacks, failed, files_under, new_folder, succeeded};
 
 tests![
     failing_tests_leave_every_byte_and_passing_ones_keep_the_patch,
     only_the_user_names_commands_and_no_name_becomes_an_option,
     a_check_is_stopped_at_its_limit_and_its_output_trimmed,
     long_tests_go_on_without_the_server,
+    a_result_about_other_code_is_not_given,
     a_crash_during_the_tests_takes_the_patch_back,
 ];
 
@@ -154,6 +155,18 @@ fn long_tests_go_on_without_the_server() {
     wait_until(|| !project.root.join("docs").exists());
     assert_eq!(project.bytes(), before);
     wait_until(|| ask("apply_patch", &arguments).contains("an earlier call started"));
+}
+
+fn a_result_about_other_code_is_not_given() {
+    let project = shop(&["name = 'tests'\ncommand = ['python3', '-B', '-m', 'unittest']"]);
+    project.run(&["index"]);
+    let mut impatient = project.command(&["call", "--allow-edits", "run_checks"]);
+    assert_has(&succeeded(impatient.env("CALLWEAVE_WAIT_SECONDS", "0").output().unwrap()), "still running");
+    wait_until(|| {
+        files_under(&project.home.path.join("patches"), "json").iter().any(|path| path.ends_with("result.json"))
+    });
+    project.edit("price.py", "1", "9");
+    assert_eq!(failure(&project, &["run-checks"])["passed"], false);
 }
 
 fn a_crash_during_the_tests_takes_the_patch_back() {

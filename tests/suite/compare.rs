@@ -82,20 +82,11 @@ app.put('/api/Items/:id', () => db.query('UPDATE OrderItem SET a = 1'));\napp.ge
 
 fn rules_are_compared_where_both_flows_are_analysed() {
     let (old, new) = (Project::library(), Project::copy_of("library-port"));
-    let analyse = |project: &Project, evidence: Value, statements: &[&str]| {
-        let rules: Vec<Value> =
-            statements.iter().map(|text| json!({ "statement": text, "evidence": [evidence] })).collect();
-        let answer = json!({ "purpose": "Lends.", "confidence": 1, "business_rules": rules });
-        project.call(
-            "submit_analysis",
-            json!({ "dossier": project.json(&["analyze", "POST /loans"])["dossier"], "answer": answer }),
-        );
-    };
     let rules = ["A copy must be on the shelf.", "A book is due in 21 days.", "Five open loans are the limit."];
-    analyse(&old, json!({ "file": "Book.java", "line": 15, "quote": "copiesOnShelf == 0" }), &rules);
+    old.analyse("POST /loans", &rules.map(|rule| (rule, ("Book.java", 15, "copiesOnShelf == 0"))));
     assert_has(&compare(&old, &new, &[])["notes"].to_string(), "for want of two fresh analyses: 3");
     let rules = ["Copies must be on the shelf.", "The book is due in 14 days."];
-    analyse(&new, json!({ "file": "models.py", "line": 18, "quote": "self.copies_on_shelf == 0" }), &rules);
+    new.analyse("POST /loans", &rules.map(|rule| (rule, ("models.py", 18, "self.copies_on_shelf == 0"))));
     let comparison = compare(&old, &new, &[]);
     assert_eq!(named(&comparison, "only_in_old")[2..], ["rule: Five open loans are the limit."]);
     assert_eq!(reasons(&comparison)[1..], ["the numbers differ"]);

@@ -27,23 +27,15 @@ def gone():
     return 1
 ";
 
-fn submit(project: &Project, target: &str, statements: &[&str], (file, line, quote): (&str, u32, &str)) {
-    let evidence = json!([{ "file": file, "line": line, "quote": quote }]);
-    let rules: Vec<Value> =
-        statements.iter().map(|statement| json!({ "statement": statement, "evidence": evidence })).collect();
-    let dossier = &project.json(&["analyze", target, "--refresh"])["dossier"];
-    let answer = json!({ "purpose": statements[0], "confidence": 0.1 + 0.7, "business_rules": rules });
-    project.call("submit_analysis", json!({ "dossier": dossier, "answer": answer }));
-}
-
 fn lending(statements: &[&str]) -> Project {
     let project = Project::library();
-    submit(&project, "POST /loans", statements, ("Book.java", 15, "copiesOnShelf == 0"));
+    let rules = statements.iter().map(|&statement| (statement, ("Book.java", 15, "copiesOnShelf == 0")));
+    project.analyse("POST /loans", &Vec::from_iter(rules));
     project
 }
 
 fn ordering(project: &Project, statement: &str) {
-    submit(project, "POST /orders", &[statement], ("app.py", 9, "Orders().act("));
+    project.analyse("POST /orders", &[(statement, ("app.py", 9, "Orders().act("))]);
 }
 
 fn the_handbook_has_each_flow_and_keeps_text_as_text() {
@@ -105,7 +97,7 @@ fn a_round_trip_loses_nothing() {
     ]);
     ordering(&source, "The first reading.");
     ordering(&source, "Le second, 二番目.");
-    submit(&source, "GET /gone", &["It is one."], ("app.py", 12, "return 1"));
+    source.analyse("GET /gone", &[("It is one.", ("app.py", 12, "return 1"))]);
     let found = json!({
         "site": 1, "type": "calls", "target": "Orders.on_ship", "target_file": "app.py", "confidence": 0.9,
         "explanation": "The verb picks it.", "evidence": [{ "file": "app.py", "line": 5, "quote": "getattr(self" }],

@@ -13,6 +13,7 @@ tests![
     a_patch_is_applied_and_undone_whole,
     encodings_line_ends_and_modes_are_kept,
     a_diff_applies_by_its_text_whatever_it_counts,
+    all_that_a_diff_says_is_done_or_it_is_refused,
     a_changed_file_stops_all_of_a_patch,
     nothing_is_written_outside_or_in_hidden_places,
     wrong_edits_are_named,
@@ -42,6 +43,11 @@ fn the_tools_exist_only_with_the_flag() {
     }
     let mut client = Client::start(project.command(&["serve", "--allow-edits"]));
     assert_eq!(tools(&mut client).matches(r#""destructiveHint":true"#).count(), 2);
+    let other = Project::new(&[]);
+    for folder in [&other.root, project.root.parent().unwrap()] {
+        let elsewhere = json!({ "project": folder, "edits": [{ "file": "b.py", "code": "b = 1" }] });
+        assert_has(&client.call("propose_patch", elsewhere).0, "not a folder that this server was started for");
+    }
     let report = client.ask("propose_patch", edits);
     // Some clients start a new server for each call.
     let mut next = Client::start(project.command(&["serve", "--allow-edits"]));
@@ -136,6 +142,34 @@ fn a_diff_applies_by_its_text_whatever_it_counts() {
         ["a = 1\r\n\r\nb = 7\r\nc = 3\r\nb = 8\r\n", "x = 1\r\n"]
     );
     assert!(!project.root.join("from.py").exists());
+}
+
+fn all_that_a_diff_says_is_done_or_it_is_refused() {
+    let project = Project::new(&[("a.py", "class A:\n    def f(self): pass\n"), ("b.py", "b = 1\n"), ("empty.py", "")]);
+    let header = |path: &str, line: &str| format!("diff --git a/{path} b/{path}\n{line}\n");
+    let content = |path: &str| format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1 @@\n+x\n");
+    let link = header("link", "new file mode 120000") + &content("link");
+    assert_has(&failed(&mut project.command(&["propose", "--diff", &link]), 2), "changes only text");
+    let diff = [
+        "--- b.py\n+++ b_new.py\n@@ -1 +1 @@\n-b = 1\n+b = 2\n".to_owned(),
+        header("new pkg/__init__.py", "new file mode 100644"),
+        header("empty.py", "deleted file mode 100644"),
+        header("run.sh", "new file mode 100755") + &content("run.sh"),
+    ];
+    project.run(&["apply", project.json(&["propose", "--diff", &diff.concat()])["patch"].as_str().unwrap()]);
+    assert_eq!(
+        Vec::from_iter(project.bytes().into_keys()),
+        ["", "a.py", "b.py", "new pkg", "new pkg/__init__.py", "run.sh"]
+    );
+    assert_eq!(read(&project, "b.py"), "b = 2\n");
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&project.bytes()["run.sh"].1) & 0o777, 0o755);
+
+    project.run(&[
+        "apply",
+        &propose(&project, json!([{ "unit": "f", "code": "def f(self):\n    a = '''b\nc'''\n    return a" }])),
+    ]);
+    assert_eq!(read(&project, "a.py"), "class A:\n    def f(self):\n        a = '''b\nc'''\n        return a\n");
 }
 
 fn a_changed_file_stops_all_of_a_patch() {

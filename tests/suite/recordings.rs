@@ -100,6 +100,7 @@ fn what_no_one_gap_explains_is_not_added() {
     for stacks in ["a (app.py);b (app.py) 1", "a (app.py:4);b (app.py:5) 1"] {
         assert_has(&import(&project, stacks), "No one gap explains these, so they are not added: a -> b.");
     }
+    assert_has(&import(&project, "a (app.py:3);work (lib.py:1);b (app.py:5) 1"), "0 added");
     assert_has(&import(&project, "a (app.py:3);b (app.py:50) 1"), "1 of its 2 different frames");
     assert_has(&import(&project, "a (app.py:3);b (app.py:5) 1"), "1 added");
     let trace = project.run(&["trace", "a"]);

@@ -9,6 +9,9 @@ tests![
     a_rule_is_touched_through_a_call_or_a_constant,
     effects_and_entry_points_that_come_and_go_are_named,
     a_harmless_change_loses_nothing,
+    a_guard_is_followed_through_routes_values_and_calls,
+    what_is_deleted_and_still_used_is_an_error,
+    check_sees_renames_encodings_and_subfolders,
     broken_calls_in_java_are_flagged,
     broken_calls_in_python_are_flagged,
     broken_calls_in_other_languages_are_flagged,
@@ -42,16 +45,11 @@ fn faults(report: &Value) -> Vec<String> {
 
 fn analysed_library() -> Project {
     let project = Project::library();
-    let rule = |statement: &str, file: &str, line: u32, quote: &str| json!({ "statement": statement, "evidence": [{ "file": file, "line": line, "quote": quote }] });
     let rules = [
-        rule("Five loans at most.", SERVICE, 55, "countByMember(member) >= MAX_OPEN_LOANS"),
-        rule("A copy must be there.", "Book.java", 15, "copiesOnShelf == 0"),
+        ("Five loans at most.", (SERVICE, 55, "countByMember(member) >= MAX_OPEN_LOANS")),
+        ("A copy must be there.", ("Book.java", 15, "copiesOnShelf == 0")),
     ];
-    let answer = json!({ "purpose": "Lends.", "confidence": 1, "business_rules": rules });
-    project.call(
-        "submit_analysis",
-        json!({ "dossier": project.json(&["analyze", "POST /loans"])["dossier"], "answer": answer }),
-    );
+    project.analyse("POST /loans", &rules);
     project
 }
 
@@ -93,17 +91,15 @@ fn a_rule_is_touched_through_a_call_or_a_constant() {
 fn effects_and_entry_points_that_come_and_go_are_named() {
     let project = Project::library();
     let edits = json!([
+        { "unit": "OverdueReminders.remind", "code": "@Scheduled(cron = \"0 0 9 * * *\") public void daily() {}" },
         { "unit": "giveBack", "old": "/{id}", "code": "/{id}/return" },
         { "file": SERVICE, "old": "        return loan;", "code": "        members.delete(member);\n        return loan;" },
     ]);
     let report = propose(&project, edits);
-    assert_eq!(
-        list(&report, "entry_points", "title"),
-        ["POST /loans", "DELETE /loans/{id}", "DELETE /loans/{id}/return"]
-    );
-    assert_eq!(list(&report, "entry_points", "presence"), ["kept", "removed", "added"]);
+    assert_eq!(list(&report, "entry_points", "title")[..2], ["POST /loans", "DELETE /loans/{id}/return"]);
+    assert_eq!(list(&report, "entry_points", "presence"), ["kept", "moved", "removed", "added"]);
     assert_eq!(report["entry_points"][0]["effects_gained"], json!(["delete Member (members)"]));
-    assert_eq!(report["unanalysed"], 2);
+    assert_eq!(report["unanalysed"], 3);
 }
 
 fn a_harmless_change_loses_nothing() {
@@ -155,10 +151,10 @@ fn broken_calls_in_python_are_flagged() {
     let main = "import cart\nfrom cart import Cart, total\ndef main(extra):\n    total(Cart())\n    Cart().add(1, count=2)\n    pass\n";
     let project = Project::new(&[("cart.py", cart), ("main.py", main)]);
     for (file, old, code, expected) in [
-        ("main.py", "pass", "Cart().remove_all()", &["missing main.py:6 remove_all"][..]),
+        ("main.py", "pass", "Cart().remove_all()", &["missing main.py:6 remove_all?"][..]),
         ("main.py", "pass", "cart.subtotal()", &["missing main.py:6 subtotal?"]),
         ("main.py", "pass", "subtotal()", &["missing main.py:6 subtotal?"]),
-        ("main.py", "pass", "Cart().add(1, 2)", &["misfit main.py:6 add"]),
+        ("main.py", "pass", "Cart().add(1, 2)", &["misfit main.py:6 add?"]),
         (
             "main.py",
             "pass",
@@ -258,4 +254,78 @@ fn check_gives_the_same_report_for_git_and_fails_for_ci() {
         check(&["--base", "HEAD~1", "--fail-on", "rules,entry-points"], 4)["fails_on"],
         json!(["entry-points", "rules"])
     );
+}
+
+const PAYING: &str = "from flask import Flask, abort, request
+from rules import check
+app = Flask(__name__)
+@app.post('/pay/<id>')
+def pay(id):
+    if request.role != 'super user': abort(403)
+    check(request.source)
+    check(request.target)
+";
+const RULES: &str = "from flask import abort\nMAX = 100\ndef check(account):\n    if account.sum > MAX: abort(400)\n";
+
+fn a_guard_is_followed_through_routes_values_and_calls() {
+    let project = Project::new(&[("app.py", PAYING), ("rules.py", RULES)]);
+    let flow = |file: &str, old: &str, code: &str| replace(&project, file, old, code)["entry_points"][0].take();
+    let role = "')\ndef pay(id):\n    if request.role != 'super user': abort(403)";
+    for (path, presence) in [("<key>", "kept"), ("<id>/", "moved")] {
+        let changed = flow("app.py", &format!("<id>{role}"), &format!("{path}')\ndef pay(id):"));
+        assert_eq!(
+            (field(&changed, "presence"), list(&changed, "guards_lost", "start_line")),
+            (presence.into(), vec!["6".into()])
+        );
+    }
+    assert_eq!(list(&flow("app.py", "super user", "superuser"), "guards_lost", "start_line"), ["6"]);
+    assert_eq!(list(&flow("rules.py", "100", "100000"), "guards_altered", "how"), ["it uses MAX, which changes"]);
+    assert_eq!(list(&flow("rules.py", "MAX = 100", "MAX: int = 100"), "guards_altered", "how"), [""; 0]);
+    let fewer = flow("app.py", "    check(request.target)\n", "");
+    assert_eq!(list(&fewer, "guards_altered", "how"), ["the calls that lead to it go from 2 to 1"]);
+}
+
+fn what_is_deleted_and_still_used_is_an_error() {
+    let project = Project::new(&[("app.py", PAYING), ("rules.py", RULES)]);
+    let deleted = faults(&propose(&project, json!([{ "file": "rules.py", "delete": true }])));
+    assert_eq!(deleted, ["missing app.py:2 check", "orphan app.py:7 check", "orphan app.py:8 check"]);
+    let passed_on = json!([
+        { "file": "rules.py", "code": "from library import check\n" },
+        { "file": "chart/a.yaml", "code": "a: 1\n{{- if .Values.b }}\nb: [\n{{- end }}\n" },
+    ]);
+    assert!(faults(&propose(&project, passed_on)).iter().all(|fault| fault.ends_with('?')));
+}
+
+fn check_sees_renames_encodings_and_subfolders() {
+    let project =
+        Project::new(&[("service/app.py", PAYING), (".gitattributes", "*.py -diff\n"), ("other/a.py", "a = 1\n")]);
+    let wide = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    project.write("service/rules.py", wide(RULES));
+    project.commit_all();
+    let check = |more: &[&str]| {
+        let output = project.command(&[&["check", "--project", "service"], more].concat()).output().unwrap();
+        format!(
+            "{} {}{}",
+            output.status.code().unwrap(),
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr)
+        )
+    };
+    project.write("service/rules.py", wide(&RULES.replace("abort(400)", "pass")));
+    assert_has(&check(&[]), "loses guard: account.sum > MAX");
+    project.write("service/.gitignore", "rules.py");
+    assert_has(&check(&[]), "not indexed and so not checked: rules.py");
+    project.git(&["checkout", "."]);
+    project.write("service/.gitignore", "");
+    project.git(&["mv", "service/rules.py", "service/moved.py"]);
+    assert_has(&check(&[]), "4 The change since HEAD: 3 errors");
+    project.git(&["reset", "-q", "--hard"]);
+
+    project.write(".gitattributes", "");
+    project.edit("service/app.py", "abort(403)", "pass");
+    project.write("other/a.py", "a = 2\n");
+    project.write("service/logo.png", [0u8; 9]);
+    project.git(&["add", "."]);
+    project.write("../change.diff", project.git(&["diff", "HEAD"]));
+    assert_has(&check(&["--diff", "../change.diff"]), "4 The diff: 0 errors, 0 doubtful calls, 1 entry point losing");
 }

@@ -8,7 +8,7 @@ use std::process::{Child, Command, Output, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 static SCRATCH: OnceLock<PathBuf> = OnceLock::new();
 static SHARED_HOME: Mutex<Option<Arc<Home>>> = Mutex::new(None);
@@ -246,6 +246,14 @@ impl Project {
     /// A tool's reply, as an agent gets it.
     pub fn call(&self, tool: &str, arguments: Value) -> String {
         self.run(&["call", tool, &arguments.to_string()])
+    }
+
+    /// Stores an analysis of a flow. Each rule is a statement, and the file, line and quote that it cites.
+    pub fn analyse(&self, target: &str, rules: &[(&str, (&str, u32, &str))]) {
+        let rule = |(statement, (file, line, quote)): &(&str, (&str, u32, &str))| json!({ "statement": statement, "evidence": [{ "file": file, "line": line, "quote": quote }] });
+        let answer = json!({ "purpose": rules[0].0, "confidence": 0.1 + 0.7, "business_rules": Value::from_iter(rules.iter().map(rule)) });
+        let dossier = &self.json(&["analyze", target, "--refresh"])["dossier"];
+        self.call("submit_analysis", json!({ "dossier": dossier, "answer": answer }));
     }
 
     /// The message of a call that must be refused as a wrong request.

@@ -21,16 +21,18 @@ class Guard(BaseModel):
 
 class EntryPoint(BaseModel):
     title: str
-    presence: Literal["kept", "added", "removed"]
+    presence: Literal["kept", "moved", "added", "removed"]
     guards_lost: list[Guard]
     guards_gained: list[Guard]
+    guards_altered: list[Guard]
     effects_lost: list[str]
     effects_gained: list[str]
 
     def losses(self) -> list[str]:
         lost = [f"guard {guard.text}" for guard in self.guards_lost] + [f"effect {text}" for text in self.effects_lost]
-        removal = [f"{self.title} is removed"] if self.presence == "removed" else []
-        return removal + [f"{self.title} loses the {what}" for what in lost]
+        removal = [f"{self.title} is {self.presence}"] if self.presence in ("removed", "moved") else []
+        altered = [f"{self.title} alters the guard {guard.text}" for guard in self.guards_altered]
+        return removal + altered + [f"{self.title} loses the {what}" for what in lost]
 
     def gains(self) -> list[str]:
         gained = [f"guard {guard.text}" for guard in self.guards_gained]
