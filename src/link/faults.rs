@@ -280,7 +280,10 @@ impl Examiner<'_> {
         let first = *defs.first().filter(|_| defs.iter().all(is_plain))?;
         let (family, declared) = (program.family(first), &program[first]);
         let has_spread = arguments.iter().any(|argument| argument.form == Form::Spread);
-        if has_spread || program.file(first).source.dialect == Dialect::JavaScript {
+        let dialects = [first, Def::module(self.file)].map(|def| program.file(def).source.dialect);
+        // An element of JSX is a call that gives its component the props and children, wanted or not.
+        let is_component = dialects[1] == Dialect::Tsx && declared.name.starts_with(char::is_uppercase);
+        if has_spread || is_component || dialects.contains(&Dialect::JavaScript) {
             return None;
         }
         let signature = format!("`{}`", declared.signature);

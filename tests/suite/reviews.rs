@@ -184,6 +184,8 @@ fn broken_calls_in_python_are_flagged() {
 }
 
 fn broken_calls_in_other_languages_are_flagged() {
+    let page = Project::new(&[("a.tsx", "function Own() { return null; }\nconst page = () => <p />;\n")]);
+    assert_eq!(faults(&replace(&page, "a.tsx", "<p />", "<Own key='a'><p /></Own>")), [""; 0]);
     for (file, text) in [
         ("a.cs", "class A {\n  void Own(int a) {}\n  void Run() { this.Own(1); }\n}\n"),
         ("a.ts", "class A {\n  Own(a: number) {}\n  Run() { this.Own(1); }\n}\n"),
