@@ -8,15 +8,16 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::built_ins::is_built_in;
+use super::import_states::may_pass_on;
 use super::links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 use super::members::Found;
 use super::overloads::{Argument, Form, Overloads};
 use super::program::{Def, Program};
 use super::scopes::{Symbol, Want};
 use super::ty::Ty;
-use crate::model::facts::{Facts, Import, ImportKind, Modifiers, Node, NodeId};
+use crate::model::facts::{Import, ImportKind, Modifiers, Node, NodeId};
 use crate::model::index::UnitKind;
-use crate::model::{Dialect, Family, Name, ProjectFile, name};
+use crate::model::{Dialect, Family, Name, name};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Fault {
@@ -45,17 +46,6 @@ pub enum Proof {
     Unattainable,
 }
 
-/// An import, and whether it leads to something in the project.
-pub struct ImportState {
-    pub file: String,
-    pub line: u32,
-    pub module: Name,
-    pub item: Option<Name>,
-    pub is_own: bool,
-    /// It does not, and nor does it lead to a module of the project that may pass on a library's name.
-    pub is_lost: bool,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultKind {
@@ -82,34 +72,6 @@ impl Links<'_> {
     pub fn faults(&self, removed: &FxHashSet<Name>) -> Vec<Fault> {
         let in_file = |file: u32| Examiner { program: self.program, links: self.of(file), file, removed }.faults();
         (0..self.program.project_files as u32).into_par_iter().flat_map_iter(in_file).collect()
-    }
-
-    pub fn import_states(&self) -> Vec<ImportState> {
-        let (program, resolver, mut states) = (self.program, self.program.resolver(), Vec::new());
-        for (file, linked) in (0..).zip(&program.files[..program.project_files]) {
-            let ProjectFile { path, facts, dialect } = &linked.source;
-            for (index, import) in facts.imports.iter().enumerate().filter(|_| dialect.family().is_some()) {
-                let defs = match resolver.import_target(file, index) {
-                    Some(Symbol::Defs(defs)) => defs.to_vec(),
-                    Some(Symbol::Namespace(namespace)) => resolver.namespace_parts(namespace).to_vec(),
-                    _ => Vec::new(),
-                };
-                let is_own = defs.iter().any(|&def| !program.is_library(def));
-                let item = if let ImportKind::Item { name, .. } = import.kind { Some(name) } else { None };
-                let source = resolver.import_source(file, index).filter(|_| dialect.family() != Some(Family::Java));
-                let is_passed_on =
-                    source.zip(item).is_some_and(|(source, item)| may_pass_on(program.facts(source), item));
-                states.push(ImportState {
-                    file: path.clone(),
-                    line: facts.lines.first_line(import.span),
-                    module: import.module,
-                    item,
-                    is_own,
-                    is_lost: !is_own && !is_passed_on,
-                });
-            }
-        }
-        states
     }
 }
 
@@ -339,11 +301,4 @@ impl Examiner<'_> {
         };
         Argument { node, name, ty, form }
     }
-}
-
-fn may_pass_on(module: &Facts, name: Name) -> bool {
-    module.imports.iter().any(|own| match own.kind {
-        ImportKind::Item { alias, .. } | ImportKind::Module { alias } => alias == name,
-        kind => kind == ImportKind::All,
-    })
 }

@@ -19,6 +19,7 @@ mod faults;
 mod generics;
 mod hierarchy;
 mod impls;
+mod import_states;
 mod inferred;
 mod links;
 mod members;
@@ -36,8 +37,9 @@ mod tests;
 mod ty;
 mod written;
 
-pub use faults::{Fault, FaultKind, ImportState, Proof};
+pub use faults::{Fault, FaultKind, Proof};
 pub use generics::Bindings;
+pub use import_states::ImportState;
 pub use links::{FileLinks, Links, Meaning, Outcome, Site, SiteKind};
 pub use overrides::Overrides;
 pub use program::{Def, File, Program, Resolver};

@@ -10,7 +10,7 @@ use crate::checks::Test;
 use crate::engine::{View, is_route_parameter};
 use crate::error::Result;
 use crate::flow::squeezed;
-use crate::model::index::{EdgeKind, FileIndex, FileLabel, Unit, UnitId, UnitKind};
+use crate::model::index::{Edge, EdgeKind, FileIndex, FileLabel, Unit, UnitId, UnitKind};
 
 /// A shorter part of a route, such as `/a`, is in too many tests by chance.
 const MIN_ROUTE_CHARACTERS: usize = 4;
@@ -24,60 +24,51 @@ pub struct Reach {
     callers: FxHashMap<UnitId, Vec<UnitId>>,
 }
 
+/// By what is used.
+type Uses<'v> = FxHashMap<UnitId, Vec<Use<'v>>>;
+
+struct Use<'v> {
+    is_old: bool,
+    rows: &'v FileIndex,
+    edge: &'v Edge,
+}
+
 impl Reach {
     pub fn of(versions: [&Version; 2], changes: &[FileChange]) -> Reach {
-        let mut changed = Vec::new();
-        for change in changes {
-            for (version, lines) in versions.iter().zip(change.changed_lines()) {
-                let units = version
-                    .index
-                    .files
-                    .iter()
-                    .find(|rows| rows.path == change.path)
-                    .map_or(&[][..], |rows| &rows.units);
-                for (line, unit) in lines.iter().filter_map(|&line| Some((line, innermost(units, line)?))) {
-                    changed.push(unit.id);
-                    // A type's annotations and bases bear on all its members.
-                    let members =
-                        units.iter().filter(|member| member.parent == Some(unit.id) && member.kind.is_callable());
-                    changed
-                        .extend(members.filter(|_| unit.kind.is_type() && line <= unit.line).map(|member| member.id));
-                }
-            }
-        }
-        let (mut callers, mut users): (FxHashMap<_, Vec<_>>, FxHashMap<_, Vec<_>>) = Default::default();
+        let changed = changed_units(versions, changes);
+        let (mut callers, mut uses): (FxHashMap<_, Vec<_>>, Uses) = Default::default();
         for (side, version) in versions.iter().enumerate() {
-            for (rows, edge) in
-                version.index.files.iter().flat_map(|rows| rows.edges.iter().map(move |edge| (rows, edge)))
-            {
-                if edge.kind.runs() {
-                    callers.entry(edge.to).or_default().push(edge.from);
-                } else if edge.kind == EdgeKind::Reference {
-                    users.entry(edge.to).or_default().push((side, rows, edge));
+            for rows in &version.index.files {
+                for edge in &rows.edges {
+                    if edge.kind.runs() {
+                        callers.entry(edge.to).or_default().push(edge.from);
+                    } else if edge.kind == EdgeKind::Reference {
+                        uses.entry(edge.to).or_default().push(Use { is_old: side == 0, rows, edge });
+                    }
                 }
             }
         }
-        let mut affected: FxHashSet<UnitId> = changed.iter().copied().collect();
-        let mut revalued: Vec<UnitId> =
-            affected.iter().copied().filter(|&id| has_other_value(versions, changes, id)).collect();
-        let (mut followed, mut uses_of_values) = (FxHashSet::default(), Vec::new());
-        while let Some(id) = revalued.pop() {
-            let unit = versions.iter().find_map(|version| version.unit(id)).filter(|_| followed.insert(id));
-            let Some((_, value)) = unit.filter(|(_, unit)| unit.kind.is_value()) else { continue };
-            for &(side, rows, edge) in users.get(&id).into_iter().flatten() {
-                revalued.push(edge.from);
-                uses_of_values.extend((side == 0).then(|| (rows.path.clone(), edge.line, value.name.clone())));
-                // A type uses a value in its annotations.
-                let members =
-                    rows.units.iter().filter(|unit| unit.parent == Some(edge.from) && unit.kind.is_callable());
-                affected.extend(members.map(|member| member.id).chain([edge.from]));
+        let mut reach = Reach { affected: changed.iter().copied().collect(), uses_of_values: Vec::new(), callers };
+        for id in changed.iter().filter(|&&id| value_in(versions, id).is_some()) {
+            reach.affected.extend(uses.get(id).into_iter().flatten().map(|used| used.edge.from));
+        }
+        let revalued = changed.into_iter().filter(|&id| has_other_value(versions, changes, id));
+        reach.follow_values(versions, &uses, revalued.collect());
+        reach
+    }
+
+    /// A constant that is made from a changed one has changed too.
+    fn follow_values(&mut self, versions: [&Version; 2], uses: &Uses, mut pending: Vec<UnitId>) {
+        let mut followed = FxHashSet::default();
+        while let Some(id) = pending.pop() {
+            let Some(value) = value_in(versions, id).filter(|_| followed.insert(id)) else { continue };
+            for Use { is_old, rows, edge } in uses.get(&id).into_iter().flatten() {
+                pending.push(edge.from);
+                // The user may be a type, by an annotation.
+                self.affected.extend(methods_of(edge.from, &rows.units).chain([edge.from]));
+                self.uses_of_values.extend(is_old.then(|| (rows.path.clone(), edge.line, value.name.clone())));
             }
         }
-        let users_of_changed = changed.iter().filter(|&&id| {
-            versions.iter().any(|version| version.unit(id).is_some_and(|(_, unit)| unit.kind.is_value()))
-        });
-        affected.extend(users_of_changed.filter_map(|id| users.get(id)).flatten().map(|(.., edge)| edge.from));
-        Reach { affected, uses_of_values, callers }
     }
 
     /// Tests that go through HTTP call nothing, so the files that name a changed flow's route count whole.
@@ -122,6 +113,34 @@ impl Reach {
         }
         Ok(tests)
     }
+}
+
+fn changed_units(versions: [&Version; 2], changes: &[FileChange]) -> Vec<UnitId> {
+    let mut changed = Vec::new();
+    for change in changes {
+        for (version, lines) in versions.iter().zip(change.changed_lines()) {
+            let Some(rows) = version.index.files.iter().find(|rows| rows.path == change.path) else { continue };
+            for line in lines {
+                let Some(unit) = innermost(&rows.units, line) else { continue };
+                changed.push(unit.id);
+                // A type's annotations and bases bear on all its methods.
+                if unit.kind.is_type() && line <= unit.line {
+                    changed.extend(methods_of(unit.id, &rows.units));
+                }
+            }
+        }
+    }
+    changed.sort_unstable();
+    changed.dedup();
+    changed
+}
+
+fn methods_of(owner: UnitId, units: &[Unit]) -> impl Iterator<Item = UnitId> {
+    units.iter().filter(move |unit| unit.parent == Some(owner) && unit.kind.is_callable()).map(|unit| unit.id)
+}
+
+fn value_in(versions: [&Version; 2], id: UnitId) -> Option<&Unit> {
+    versions.iter().find_map(|version| version.unit(id)).map(|(_, unit)| unit).filter(|unit| unit.kind.is_value())
 }
 
 /// Whether what stands after the `=` of a field or constant differs.

@@ -95,11 +95,12 @@ fn every_example_in_the_manuals_works() {
         if let Some(dossier) = example.get_mut("dossier") {
             *dossier = project.json(&["analyze", "POST /loans", "--refresh"])["dossier"].clone();
         }
-        // It needs a job, and the tests of jobs cancel one.
-        if example.get("job").is_some() {
+        // These need a job or configured checks, and have tests of their own.
+        if ["job", "test", "scope"].iter().any(|argument| example.get(argument).is_some()) {
             continue;
         }
-        let reply = project.call(path.file_stem().unwrap().to_str().unwrap(), example);
+        let tool = path.file_stem().unwrap().to_str().unwrap();
+        let reply = project.run(&["call", "--allow-edits", tool, &example.to_string()]);
         assert!(!reply.starts_with("No") || reply.starts_with("Nothing was started"), "{}: {reply}", path.display());
     }
 }
