@@ -24,7 +24,7 @@ pub fn is_built_in(family: Family, name: &str) -> bool {
         }
         Family::CSharp => "nameof",
         Family::Rust => "Err Ok Some drop",
-        Family::Java => "annotationType",
+        Family::Java => "annotationType clone finalize getClass notify notifyAll valueOf values wait",
         Family::C => "",
     };
     names.split(' ').any(|known| known == name)

@@ -179,7 +179,8 @@ impl Examiner<'_> {
             Found::Defs { defs, rest, .. } => misfit(&defs).map(|(kind, message, proof)| {
                 (kind, message, if rest.is_none() { proof } else { Proof::Unattainable })
             }),
-            Found::Missing | Found::Library(_) if program.is_library_name(family, name) => None,
+            Found::Library(_) if program.is_library_name(family, name) => None,
+            Found::Missing if may_be_added(family) && program.is_library_name(family, name) => None,
             Found::Missing if self.is_closed(receiver) => {
                 (!is_built_in(family, &name)).then_some((FaultKind::Missing, has_no, Proof::Given))
             }
@@ -212,7 +213,8 @@ impl Examiner<'_> {
                 (kind, message, if site.library().is_none() { proof } else { Proof::Unattainable })
             }),
             // C's libraries and Rust's macros are all but unknown.
-            None if family == Family::C || name.ends_with('!') || program.is_library_name(family, name) => None,
+            None if family == Family::C || name.ends_with('!') => None,
+            None if may_be_added(family) && program.is_library_name(family, name) => None,
             None if is_built_in(family, &name) => None,
             None => {
                 let is_inherited = site.library().is_some_and(|path| !path.is_empty());
@@ -301,4 +303,9 @@ impl Examiner<'_> {
         };
         Argument { node, name, ty, form }
     }
+}
+
+/// Whether libraries commonly give names that no declaration or import shows: extensions, derived methods, globals.
+fn may_be_added(family: Family) -> bool {
+    !matches!(family, Family::Java | Family::Python | Family::Go)
 }

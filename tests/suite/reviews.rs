@@ -125,6 +125,12 @@ fn broken_calls_in_java_are_flagged() {
     let (call, book) = ("book.takeCopy();", "src/main/java/library/catalog/Book.java");
     for (file, old, code, expected) in [
         (SERVICE, call, "book.reserve();", &["missing DefaultLoanService.java:37 reserve"][..]),
+        (
+            SERVICE,
+            call,
+            "book.take(); save();",
+            &["missing DefaultLoanService.java:37 take", "missing DefaultLoanService.java:37 save"],
+        ),
         (SERVICE, call, "reserve(book);", &["missing DefaultLoanService.java:37 reserve"]),
         (SERVICE, call, "loans.findByNickname(1);", &["missing DefaultLoanService.java:37 findByNickname?"]),
         (SERVICE, call, "book.takeCopy(2);", &["misfit DefaultLoanService.java:37 takeCopy"]),
