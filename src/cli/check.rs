@@ -61,7 +61,6 @@ pub fn run(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result<Str
     if !found.is_empty() {
         reply.note(format!("It fails on: {}.", found.join(", ")));
     }
-    let text =
-        if matches.get_flag("json") { reply.into_json(0, Length::Whole) } else { reply.into_text(0, Length::Whole) }?;
+    let text = reply.render(matches.get_flag("json"), 0, Length::Whole)?;
     if found.is_empty() { Ok(text) } else { Err(Error::Findings(text)) }
 }

@@ -51,8 +51,7 @@ pub fn analyze(engine: &Engine, caller: &Caller, matches: &ArgMatches) -> Result
     let _ = writeln!(std::io::stderr(), "Job {job} goes on if you leave; `callweave cancel {job}` stops it.{notes}");
     let status = progress_bar::showing(&caller.progress, || jobs::watch(engine, caller, job as i32, None))?;
     let reply = tools::job_reply(&status);
-    let text =
-        if matches.get_flag("json") { reply.into_json(0, Length::Whole) } else { reply.into_text(0, Length::Whole) }?;
+    let text = reply.render(matches.get_flag("json"), 0, Length::Whole)?;
     if status.state == JobState::Done { Ok(text) } else { Err(Error::Job(text)) }
 }
 

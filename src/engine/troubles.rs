@@ -47,9 +47,13 @@ fn is_settings(file: &FileRecord) -> bool {
 
 /// How much code could not be read, if any.
 pub fn unread_code(view: &View) -> Option<String> {
-    let is_code = |path: &str| Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some());
-    let unread =
-        view.snapshot.catalog.files.iter().filter(|file| file.problem.is_some() && is_code(&file.path)).count();
+    let unread = view
+        .snapshot
+        .catalog
+        .files
+        .iter()
+        .filter(|file| file.problem.is_some() && Dialect::is_code_path(&file.path))
+        .count();
     let files = if unread == 1 { "file" } else { "files" };
     (unread > 0).then(|| format!("Skipped or only partly parsed: {unread} code {files}. get_status lists them."))
 }

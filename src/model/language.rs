@@ -47,6 +47,11 @@ impl Family {
 }
 
 impl Dialect {
+    /// Whether a file's name is that of code, and not of settings or prose.
+    pub fn is_code_path(path: &str) -> bool {
+        Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some())
+    }
+
     /// The dialect that a file's name implies, or `None` for a file that is not indexed.
     pub fn of_path(path: &str) -> Option<Dialect> {
         let file_name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();

@@ -17,18 +17,19 @@ pub fn brought_in(old: &Version, new: &Version, changes: &[FileChange]) -> Vec<F
     let usual: FxHashSet<&str> = old.faults.iter().map(|fault| fault.message.as_str()).collect();
     let mut faults = broken_imports(old, new);
     for fault in &new.faults {
-        let is_named =
-            faults.iter().any(|other| (&other.file, other.line, &other.name) == (&fault.file, fault.line, &fault.name));
+        let is_named = || {
+            faults.iter().any(|other| (&other.file, other.line, &other.name) == (&fault.file, fault.line, &fault.name))
+        };
         match known.get_mut(&(&fault.file, fault.kind, &fault.name)) {
             Some(left @ 1..) => *left -= 1,
-            _ if is_named || is_of_template(fault, changes) => {}
+            _ if is_named() || is_of_template(fault, changes) => {}
             _ if is_proved(old, new, fault, changes) => faults.push(Fault { is_sure: true, ..fault.clone() }),
             _ if usual.contains(fault.message.as_str()) => {}
             _ => faults.push(fault.clone()),
         }
     }
     // What could not be parsed may declare anything.
-    if faults.iter().any(|fault| fault.kind == FaultKind::Syntax && is_code(&fault.file)) {
+    if faults.iter().any(|fault| fault.kind == FaultKind::Syntax && Dialect::is_code_path(&fault.file)) {
         faults.iter_mut().for_each(|fault| fault.is_sure = fault.kind == FaultKind::Syntax);
     }
     faults.sort_by(|a, b| (!a.is_sure, &a.file, a.line).cmp(&(!b.is_sure, &b.file, b.line)));
@@ -87,9 +88,5 @@ fn is_proved(old: &Version, new: &Version, fault: &Fault, changes: &[FileChange]
 /// Helm's and Jinja's files are YAML or XML only once they are filled in.
 fn is_of_template(fault: &Fault, changes: &[FileChange]) -> bool {
     let has_holes = |change: &FileChange| ["{{", "{%"].iter().any(|start| change.texts()[1].contains(start));
-    !is_code(&fault.file) && changes.iter().any(|change| change.path == fault.file && has_holes(change))
-}
-
-fn is_code(path: &str) -> bool {
-    Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some())
+    !Dialect::is_code_path(&fault.file) && changes.iter().any(|change| change.path == fault.file && has_holes(change))
 }

@@ -149,7 +149,7 @@ impl Definition {
             Err(progress @ Error::StillIndexing(_)) => {
                 let reply =
                     Reply::new(progress.explained(), json!({ "indexing": true, "message": progress.explained() }));
-                if is_json { reply.into_json(0, length) } else { reply.into_text(0, length) }
+                reply.render(is_json, 0, length)
             }
             outcome => outcome,
         }
@@ -182,8 +182,7 @@ impl Definition {
         let reply = outcome.map_err(with_example)?;
         let cursor = cursor.as_u64().unwrap_or(0) as usize;
         let ends_command = reply.is_failure && !caller.is_agent;
-        let text =
-            if format == Format::Json { reply.into_json(cursor, length) } else { reply.into_text(cursor, length) }?;
+        let text = reply.render(format == Format::Json, cursor, length)?;
         if ends_command { Err(Error::Findings(text)) } else { Ok(text) }
     }
 }

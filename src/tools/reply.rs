@@ -105,7 +105,11 @@ impl Reply {
         self.notes.extend(troubles::unread_settings(view));
     }
 
-    pub fn into_text(self, cursor: usize, length: Length) -> Result<String> {
+    pub fn render(self, is_json: bool, cursor: usize, length: Length) -> Result<String> {
+        if is_json { self.into_json(cursor, length) } else { self.into_text(cursor, length) }
+    }
+
+    fn into_text(self, cursor: usize, length: Length) -> Result<String> {
         check_cursor(cursor, self.lines.len())?;
         let fit = |line: &String| if length == Length::Paged { clip(line) } else { line.clone() };
         let (mut page, notes): (Vec<String>, Vec<String>) =
@@ -135,7 +139,7 @@ impl Reply {
     }
 
     /// A long object is paged along its lists, taken as one run of items, so every page is valid JSON of the same shape.
-    pub fn into_json(mut self, cursor: usize, length: Length) -> Result<String> {
+    fn into_json(mut self, cursor: usize, length: Length) -> Result<String> {
         self.json["notes"] = self.notes.iter().map(|note| clip(note)).collect();
         let whole = self.json.to_string();
         if cursor == 0 && (length == Length::Whole || whole.len() <= MAX_CHARACTERS) {

@@ -109,7 +109,7 @@ impl View<'_> {
         let callers = self.units_by_id(gaps.iter().map(|gap| gap.unit))?;
         impact.unresolved = gaps.iter().filter_map(|gap| Some((callers.get(&gap.unit)?.clone(), gap.line))).collect();
         impact.unresolved.sort_by(|(a, a_line), (b, b_line)| (&a.file, a_line).cmp(&(&b.file, b_line)));
-        let unused = paths.iter().filter(|path| !is_code(path) && !used_files.contains(**path));
+        let unused = paths.iter().filter(|path| !Dialect::is_code_path(path) && !used_files.contains(**path));
         impact.unused_files = unused.map(|path| path.to_string()).collect();
         Ok(impact)
     }
@@ -230,15 +230,11 @@ fn declared_hits<'f>(footprint: &'f Footprint, change: &Change) -> Vec<(&'f str,
         let changed: &BTreeSet<u32> = change.lines.get(file)?;
         let standing = match lines.clone().any(|line| changed.contains(&line)) {
             true => standing,
-            false if !is_code(file) => standing.max(Standing::Possible),
+            false if !Dialect::is_code_path(file) => standing.max(Standing::Possible),
             false => return None,
         };
         let name = file.rsplit('/').next().unwrap_or(file);
         Some((file.as_str(), (standing, reached, Some(format!("{verb} at {name}:{}", lines.start())))))
     });
     hits.collect()
-}
-
-fn is_code(path: &str) -> bool {
-    Dialect::of_path(path).is_some_and(|dialect| dialect.family().is_some())
 }
